@@ -1,0 +1,69 @@
+#pragma once
+
+#include <gyre/detail/toolchain.hpp>
+
+#include <exception>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+
+namespace gyre {
+
+/// Gyre's own causes of failure. A failed system call keeps its `std::errc` code instead.
+enum class Errc {
+  closed = 1,        ///< The resource, its context or the runtime has ended.
+  cancelled,         ///< The wait was cancelled.
+  timeout,           ///< A deadline passed.
+  overloaded,        ///< A queue is past its limit.
+  no_handlers,       ///< Nobody listens at the address.
+  invalid_argument,  ///< The call cannot work with these arguments, or in this state.
+  exception,         ///< User code threw something that is not an `Error`.
+  abandoned,         ///< Whoever had to answer dropped the promise or request.
+  wrong_thread,      ///< The call is not allowed on this thread.
+  not_found,         ///< No such name or id.
+};
+
+/// The category of `Errc`. Any thread.
+const std::error_category& error_category() noexcept;
+
+/// Lets an `Errc` stand wherever a `std::error_code` does. Any thread.
+inline std::error_code make_error_code(Errc code) noexcept {
+  return {static_cast<int>(code), error_category()};
+}
+
+/// A failure: a code to branch on, and a message that names the cause and the thing.
+/// Immutable and cheap to copy, on any thread.
+class Error : public std::exception {
+ public:
+  /// An error whose `what()` is `message`.
+  Error(std::error_code code, std::string message);
+
+  /// An error that reads "`action`: " and the system's text for `number`, an `errno` value.
+  static Error from_errno(int number, std::string_view action);
+
+  /// Wraps a thrown exception with the same `what()`. A thrown `Error` keeps its code.
+  static Error from_exception(const std::exception_ptr& exception = std::current_exception());
+
+  Error(const Error& other) noexcept;
+  Error& operator=(const Error& other) noexcept;
+  ~Error() override;
+
+  /// Compares with `Errc` and `std::errc` values.
+  [[nodiscard]] std::error_code code() const noexcept;
+
+  /// The message. It lives as long as any copy of this error.
+  [[nodiscard]] const char* what() const noexcept override;
+
+  /// Throws the wrapped exception if there is one, else this error.
+  [[noreturn]] void raise() const;
+
+ private:
+  struct Details;
+  Details* details_;
+};
+
+}  // namespace gyre
+
+template <>
+struct std::is_error_code_enum<gyre::Errc> : std::true_type {};
