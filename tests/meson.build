@@ -3,12 +3,15 @@ if not doctest.found()
   subdir_done()
 endif
 
+doctest_arguments = ['-DDOCTEST_CONFIG_USE_STD_HEADERS', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
 test_support = declare_dependency(
   link_whole: static_library('test-support', 'support/main.cpp',
     include_directories: private_headers,
+    cpp_args: doctest_arguments,
     dependencies: [doctest, gyre_runtime],
   ),
   include_directories: private_headers,
+  compile_args: doctest_arguments,
   dependencies: doctest,
 )
 
