@@ -19,6 +19,9 @@ test_support = declare_dependency(
 suites = {
   'runtime': [gyre_runtime, [
     'error',
+    'json',
+    'json_property',
+    'json_text',
   ]],
 }
 foreach layer, suite : suites
