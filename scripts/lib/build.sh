@@ -1,0 +1,79 @@
+# shellcheck shell=bash disable=SC2154 # Sourced by scripts/dev, with which it shares variables.
+# Build folders: setting them up, compiling in them and running their tests.
+
+jobs=${JOBS:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+
+# The C compiler of the same family as a C++ one, so that both call the same sanitizer runtime.
+matching_c_compiler() {
+  local guess=${1/clang++/clang}
+  guess=${guess/g++/gcc}
+  if [ "$guess" != "$1" ] && have "${guess##* }"; then echo "$guess"; else echo cc; fi
+}
+
+# configure FOLDER OPTIONS...: leaves FOLDER set up with OPTIONS, whatever it held before.
+#
+# Two stamps in FOLDER are written only after Meson succeeds. `dev-identity` holds what a folder cannot change
+# once it is set up; if that differs or is absent, the folder starts anew. `dev-options` lists the options
+# applied so far. Commands share a folder and only ever turn parts on, so that none undoes another's work.
+configure() {
+  local folder=$1 cxx cc identity option
+  shift
+  cxx=$(find_compiler)
+  cc=${CC:-$(matching_c_compiler "$cxx")}
+  identity="$folder $cxx $cc $($cxx --version) meson $(meson --version) $CXXFLAGS $LDFLAGS $GYRE_MESON_OPTIONS"
+  if [ ! -f "$folder/build.ninja" ] || [ "$(cat "$folder/dev-identity" 2>/dev/null)" != "$identity" ]; then
+    say "setting up ${folder#"$root/"} with $cxx"
+    rm -rf "$folder"
+    # shellcheck disable=SC2086
+    CC=$cc CXX=$cxx quietly meson setup "$folder" "$root" "$@" $GYRE_MESON_OPTIONS
+    printf '%s\n' "$@" >"$folder/dev-options"
+    echo "$identity" >"$folder/dev-identity"
+  fi
+  for option; do
+    grep -qxF -- "$option" "$folder/dev-options" && continue
+    quietly meson setup --reconfigure "$folder" "$root" "$@"
+    printf '%s\n' "$@" >>"$folder/dev-options"
+  done
+  quietly ninja -C "$folder" build.ninja
+}
+
+# Runs a command and shows its output only if it fails, which ends the script.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || die "$1 failed:"$'\n'"$output"
+}
+
+# compile FOLDER [TARGETS...]: progress goes to stderr, which leaves stdout to the program that is run next.
+compile() {
+  local folder=$1
+  shift
+  ninja -C "$folder" -j "$jobs" "$@" >&2
+}
+
+# run_tests FOLDER [ARGS...]: leaves the logs that tally.py counts, and none from an earlier run.
+run_tests() {
+  local folder=$1
+  shift
+  rm -f "$folder"/meson-logs/{testlog*,sanitizer.*}
+  # Meson builds just what the chosen tests need, but it takes no limit on jobs.
+  [ $# -gt 0 ] || compile "$folder" meson-test-prereq || return
+  meson test -C "$folder" --print-errorlogs "$@"
+}
+
+# run_sanitized_tests FOLDER SANITIZERS [ARGS...]
+run_sanitized_tests() {
+  local folder=$1 kinds=$2 common symbolizer
+  shift 2
+  # Compiling takes far longer than the tests do, so no optimisation and only line tables.
+  configure "$folder" -Dtests=enabled -Db_sanitize="$kinds" -Db_lundef=false -Doptimization=0 \
+    -Dcpp_args="$CXXFLAGS -g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+  # Reports go to files, where they count even if they come from a child process whose output a test swallows.
+  common="halt_on_error=1:print_summary=1:log_path='$folder/meson-logs/sanitizer'"
+  if symbolizer=$(command -v "$(find_symbolizer)"); then
+    common+=":external_symbolizer_path='$symbolizer'"
+  fi
+  ASAN_OPTIONS="$common:detect_stack_use_after_return=1:$ASAN_OPTIONS" \
+    UBSAN_OPTIONS="$common:print_stacktrace=1:$UBSAN_OPTIONS" \
+    TSAN_OPTIONS="$common:second_deadlock_stack=1:$TSAN_OPTIONS" \
+    run_tests "$folder" "$@"
+}

@@ -1,0 +1,185 @@
+# shellcheck shell=bash disable=SC2034,SC2154 # Sourced by scripts/dev, with which it shares variables.
+# What each command needs from the machine: how to tell that it is there, and how to install it.
+
+# Formatting differs between releases, so everyone uses this one.
+llvm=19
+
+library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw)
+test_needs=("${library_needs[@]}" doctest cmake curl)
+bench_needs=(benchmark asio libuv)
+# Things work without these, so their absence is only mentioned.
+optional_needs=" libdw symbolizer asio libuv "
+
+system=$(uname -s)
+extra_headers=/usr/local/include
+have() { command -v "$1" >/dev/null; }
+if [ "$system" = Darwin ] && have brew; then
+  brew_prefix=$(brew --prefix)
+  extra_headers=$brew_prefix/include
+  # Homebrew keeps LLVM off the path. Last, so that Apple's compiler comes first.
+  PATH=$PATH:$brew_prefix/opt/llvm@$llvm/bin
+fi
+
+# try_compile COMPILER SOURCE FLAGS...: COMPILER may be several words, as in `ccache clang++`.
+try_compile() {
+  local compiler=$1 source=$2
+  shift 2
+  # shellcheck disable=SC2086
+  $compiler -std=c++20 -I"$root/include" -x c++ - "$@" <<<"$source"
+}
+
+# The header holds the list of supported compilers; <coroutine> shows that a standard library came along.
+check_compiler() {
+  try_compile "$1" $'#include <gyre/detail/toolchain.hpp>\n#include <coroutine>' -fsyntax-only
+}
+
+# Prints CXX, or else the first supported compiler on the path.
+find_compiler() {
+  local compiler
+  if [ -n "$CXX" ]; then
+    echo "$CXX"
+    return
+  fi
+  for compiler in "clang++-$llvm" clang++ c++ clang++-{22,21,20,18,17} g++-{16,15,14,13} \
+    "$brew_prefix/opt/llvm@$llvm/bin/clang++"; do
+    if check_compiler "$compiler" >/dev/null 2>&1; then
+      echo "$compiler"
+      return
+    fi
+  done
+  return 1
+}
+
+# The major version of the Clang in use, or of the one about to be installed. Nothing for GCC.
+clang_version() {
+  local compiler
+  if compiler=$(find_compiler); then
+    try_compile "$compiler" __clang_major__ -E -P | sed -n '/^[0-9][0-9]*$/p'
+  else
+    echo "$llvm"
+  fi
+}
+
+# Prints the name under which the agreed release of an LLVM tool is installed.
+llvm_tool() {
+  local tool
+  for tool in "$1-$llvm" "$1" "$brew_prefix/opt/llvm@$llvm/bin/$1"; do
+    case $("$tool" --version 2>/dev/null) in
+      *"version $llvm."*)
+        echo "$tool"
+        return
+        ;;
+    esac
+  done
+  return 1
+}
+
+have_header() {
+  try_compile "$(find_compiler)" $'#if !__has_include(<'"$1"$'>)\n#error\n#endif' -E -I"$extra_headers"
+}
+
+have_sanitizers() {
+  local kind
+  for kind in address,undefined thread; do
+    try_compile "$(find_compiler)" 'int main() {}' -fsanitize=$kind -o /dev/null || return
+  done
+}
+
+# The sanitizers of GCC and of macOS name functions without help.
+have_symbolizer() {
+  [ "$system" = Darwin ] || [ -z "$(clang_version)" ] || have "$(find_symbolizer)"
+}
+
+find_symbolizer() { $(find_compiler) -print-prog-name=llvm-symbolizer; }
+
+is_met() {
+  case $1 in
+    compiler) find_compiler ;;
+    python) python3 -c '' ;;
+    meson | ninja | pkg-config | curl) "$1" --version ;;
+    fmt | simdjson | benchmark | libuv) pkg-config --exists "$1" ;;
+    llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
+    libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
+    doctest) pkg-config --exists doctest || have_header doctest/doctest.h ;;
+    # Meson asks CMake for a doctest that has no pkg-config file.
+    cmake) pkg-config --exists doctest || have cmake ;;
+    asio) pkg-config --exists asio || have_header asio.hpp ;;
+    sanitizers) have_sanitizers ;;
+    symbolizer) have_symbolizer ;;
+    clang-format | clang-tidy) llvm_tool "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+apt_package() {
+  case $1 in
+    compiler) echo "clang-$llvm" ;;
+    python) echo python3 ;;
+    ninja) echo ninja-build ;;
+    fmt | simdjson | benchmark | asio) echo "lib$1-dev" ;;
+    libuv) echo libuv1-dev ;;
+    libdw | doctest) echo "$1-dev" ;;
+    # Before llhttp had a library package, its C sources came in the one for Node.js.
+    llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
+    sanitizers) echo "libclang-rt-$(clang_version)-dev" ;;
+    symbolizer) echo "llvm-$(clang_version)" ;;
+    clang-format | clang-tidy) echo "$1-$llvm" ;;
+    *) echo "$1" ;;
+  esac
+}
+
+brew_package() {
+  case $1 in
+    compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$llvm" ;;
+    pkg-config) echo pkgconf ;;
+    benchmark) echo google-benchmark ;;
+    *) echo "$1" ;;
+  esac
+}
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_with_apt() {
+  local need packages=() unattended=(env DEBIAN_FRONTEND=noninteractive)
+  # An install that was interrupted blocks every later one until it is finished.
+  as_root "${unattended[@]}" dpkg --configure --pending || true
+  # One unreachable source fails the update, yet the others may be all that we need.
+  as_root apt-get -qq update || true
+  for need; do packages+=("$(apt_package "$need")"); done
+  as_root "${unattended[@]}" apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${packages[@]}"
+}
+
+install_with_brew() {
+  local need packages=()
+  for need; do packages+=("$(brew_package "$need")"); done
+  brew install "${packages[@]}"
+}
+
+unmet() {
+  local need
+  for need; do is_met "$need" || echo "$need"; done
+}
+
+# require NEEDS...: installs those that are missing, or ends the script with a list of them.
+# shellcheck disable=SC2086 # Needs are single words.
+require() {
+  local missing need lacking=
+  [ -z "$CXX" ] || check_compiler "$CXX" || die "CXX=$CXX cannot build Gyre. Unset it to have a compiler picked."
+  missing=$(unmet "$@")
+  [ -n "$missing" ] || return 0
+  if [ "$system" = Darwin ] && have brew; then
+    say installing $missing
+    install_with_brew $missing >&2 || true
+  elif [ "$system" = Linux ] && have apt-get && { [ "$(id -u)" -eq 0 ] || have sudo; }; then
+    say installing $missing
+    install_with_apt $missing >&2 || true
+  fi
+  for need in $(unmet $missing); do
+    case $optional_needs in
+      *" $need "*) say "going on without $need" ;;
+      *) lacking+=$'\n'"  $need (on Debian: $(apt_package "$need"))" ;;
+    esac
+  done
+  [ -z "$lacking" ] || die "install these, then try again:$lacking"
+}

@@ -1,0 +1,53 @@
+"""Checks the project's C++ with clang-format and clang-tidy, or rewrites it with clang-format."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from checks import ROOT, Check, run_checks
+
+
+def project_files() -> list[Path]:
+    """Every source and header, committed or not, outside build folders."""
+    folders = [path for path in ROOT.iterdir() if path.is_dir() and not path.name.startswith((".", "build"))]
+    return sorted(path for folder in folders for path in folder.rglob("*.[ch]pp"))
+
+
+def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
+    """One check for each source. Headers are checked as part of the sources that include them."""
+    database = json.loads((build / "compile_commands.json").read_text("utf-8"))
+    compiled = {Path(entry["directory"], entry["file"]).resolve() for entry in database}
+    sources = [path for path in files if path.suffix == ".cpp"]
+    for path in sorted(set(sources) - compiled):
+        print(f"clang-tidy skips {path.relative_to(ROOT)}, which is not built on this system")
+    # The flags may be meant for GCC.
+    command = [tool, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option"]
+    return [Check(f"clang-tidy {path.relative_to(ROOT)}", [*command, str(path)])
+            for path in sources if path in compiled]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="files or folders; default: all")
+    parser.add_argument("--jobs", type=int, required=True)
+    parser.add_argument("--clang-format", required=True)
+    parser.add_argument("--rewrite", action="store_true")
+    parser.add_argument("--clang-tidy")
+    parser.add_argument("--build", type=Path, help="the folder whose flags clang-tidy uses")
+    arguments = parser.parse_args()
+
+    wanted = [path.resolve() for path in arguments.files] or [ROOT]
+    files = [path for path in project_files() if any(map(path.is_relative_to, wanted))]
+    if not files:
+        parser.error("no C++ file of the project is among those named")
+
+    mode = ["-i"] if arguments.rewrite else ["--dry-run", "--Werror"]
+    checks = [Check("clang-format", [arguments.clang_format, *mode, *map(str, files)])]
+    if arguments.clang_tidy:
+        checks += tidy_checks(arguments.clang_tidy, arguments.build, files)
+    return run_checks(checks, arguments.jobs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
