@@ -117,8 +117,7 @@ class Json {
 
   /// An object, as in `Json::object({{"id", 7}, {"name", "Ada"}})`. Of equal keys, the last value wins.
   template <std::size_t N>
-  [[nodiscard]] static Json object(
-      Entry (&&entries)[N]) {  // NOLINT(*-avoid-c-arrays): movable, unlike a list
+  [[nodiscard]] static Json object(Entry (&&entries)[N]) {
     return object_from(entries, N);
   }
 
@@ -127,7 +126,7 @@ class Json {
 
   /// An array, as in `Json::array({1, "two", nullptr})`.
   template <std::size_t N>
-  [[nodiscard]] static Json array(Json (&&items)[N]) {  // NOLINT(*-avoid-c-arrays): movable, unlike a list
+  [[nodiscard]] static Json array(Json (&&items)[N]) {
     return array_from(items);
   }
 
@@ -187,6 +186,9 @@ class Json {
   [[nodiscard]] std::string value(std::string_view key, const char* fallback) const {
     return std::string(value(key, std::string_view(fallback)));
   }
+
+  /// Null has no type to read as. Use `operator[]` or `find()`.
+  void value(std::string_view key, std::nullptr_t) const = delete;
 
   /// @{ The member `key`, or a null pointer. Like every call that takes a key, it throws unless this is
   /// an object or null.

@@ -25,6 +25,7 @@ Json Json::array_from(std::span<Json> items) {
 
 std::span<const Json> Json::items() const { return items_of(*this); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it grants write access
 std::span<Json> Json::items() { return items_of(*this); }
 
 std::size_t Json::size() const {

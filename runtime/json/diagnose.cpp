@@ -120,7 +120,7 @@ class Checker {
 
   void literal() {
     const std::string_view token = word();
-    if (token.empty() || !(is_digit(token[0]) || token[0] == '-')) {
+    if (token.empty() || (!is_digit(token[0]) && token[0] != '-')) {
       if (token == "true" || token == "false" || token == "null") {
         rest_.remove_prefix(token.size());
       } else {
@@ -135,7 +135,8 @@ class Checker {
   }
 
   simdjson::error_code take_scalar(std::size_t size) {
-    const simdjson::error_code error = parser_.parse(rest_.data(), size).error();
+    const std::string_view token = rest_.substr(0, size);
+    const simdjson::error_code error = parser_.parse(token.data(), token.size()).error();
     if (error == simdjson::SUCCESS) rest_.remove_prefix(size);
     return error;
   }

@@ -65,7 +65,8 @@ char* put_short_text(char* out, const Cell& cell) {
   return out + 1;
 }
 
-char* put_real(char* out, double real) {
+// Without `nonnull`, GCC warns about a path through fmt 12 on which `out` is null.
+[[gnu::nonnull]] char* put_real(char* out, double real) {
   char* end = fmt::format_to(out, FMT_COMPILE("{}"), real);
   // Without a point or an exponent, a reader would take it for an integer.
   const bool bare =
@@ -77,7 +78,7 @@ char* put_real(char* out, double real) {
 // position is passed around because, as a member, it would be reloaded after each byte written.
 class Writer {
  public:
-  explicit Writer(std::string& target) noexcept : target_(target) {}  // NOLINT(*-member-init): see buffer_
+  explicit Writer(std::string& target) noexcept : target_(target) {}
 
   // Each value is followed by a separator, which the end of its container or of the text takes back.
   void write(const Json& root) {
@@ -148,10 +149,11 @@ class Writer {
     return cell.is_short_text() ? put_short_text(out, cell) : put_long_text(out, cell.text());
   }
 
-  char* put_long_text(char* out, std::string_view text) {
+  // Kept out of line so that the path for short text stays small.
+  [[gnu::noinline]] char* put_long_text(char* out, std::string_view text) {
     *out++ = '"';
     for (; text.size() > chunk; text.remove_prefix(chunk)) {
-      const std::string_view part(text.data(), chunk);
+      const std::string_view part = text.substr(0, chunk);
       out = make_room(needs_escape(part.data()) ? put_escaped(out, part) : put(out, part));
     }
     // Long text has at least a chunk, so the rest is checked together with bytes already written.

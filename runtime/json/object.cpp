@@ -123,6 +123,7 @@ Json Json::object_from(Entry* entries, std::size_t count) {
 
 Json::Members<const Json> Json::members() const { return Members<const Json>(json::members_of(*this)); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it grants write access
 Json::Members<Json> Json::members() { return Members<Json>(json::members_of(*this)); }
 
 const Json* Json::find(std::string_view key) const {

@@ -11,8 +11,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <utility>
+#include <memory>
 
 namespace gyre {
 namespace json {
@@ -25,6 +26,23 @@ char kind_of(std::uint64_t word) noexcept { return static_cast<char>(word >> 56U
 // Of an opening word or the root: the position after the closing word.
 std::uint32_t end_of(std::uint64_t word) noexcept { return static_cast<std::uint32_t>(word); }
 
+// For each length of short text, the bytes of the cell that it takes, and what the others hold.
+struct Stencil {
+  std::array<unsigned char, sizeof(Cell)> mask;
+  std::array<unsigned char, sizeof(Cell)> rest;
+};
+
+constexpr auto stencils = [] {
+  std::array<Stencil, Cell::short_capacity + 1> all{};
+  for (std::size_t size = 0; size < all.size(); ++size) {
+    all[size].rest.fill(short_text_padding);
+    all[size].rest[0] = head_for_text(size);
+    std::fill_n(all[size].rest.begin() + 1, size, 0);
+    std::fill_n(all[size].mask.begin() + 1, size, 0xFF);
+  }
+  return all;
+}();
+
 class Builder {
  public:
   // No word needs more than a cell, and long strings no more than they took in the text.
@@ -34,38 +52,35 @@ class Builder {
         arena_(((end_of(tape_[0]) - 2) * sizeof(Cell)) + text_size) {}
 
   // Fills a null `root`. Fails if the nesting is too deep.
-  bool build(Cell& root, std::size_t max_depth) {
+  bool build(Json& root, std::size_t max_depth) {
     const std::uint64_t* word = tape_ + 1;
-    Stack<Cell*> parents;
-    Cell* open = nullptr;
-    for (Cell* cell = &root;; cell = &open->block->append()) {
+    Stack<Cell*> open;
+    for (Json* next = &root;;) {
       const char kind = kind_of(*word);
-      if (kind != '[' && kind != '{') {
-        word = set_scalar(*cell, word);
-      } else if (parents.size() == max_depth) {
-        return false;
-      } else if (set_container(*cell, word++)) {
-        parents.push(std::exchange(open, cell));
-        continue;
-      } else {
+      if (kind == '"') {
+        set_text(cell_of(*next++), strings_ + (*word++ << 8U >> 8U));
+      } else if (kind == '[' || kind == '{') {
+        if (open.size() == max_depth) return false;
+        Cell& container = cell_of(*next);
+        open.push(&container);
+        next = set_container(container, word++);
+      } else if (kind == ']' || kind == '}') {
+        Cell* container = open.pop();
+        if (kind == '}' && container->size != 0) finish_object(*container);
+        next = reinterpret_cast<Json*>(container) + 1;
         ++word;
+      } else if (kind == 'r') {
+        return true;
+      } else {
+        word = set_scalar(cell_of(*next++), word);
       }
-      for (; open != nullptr && open->block->used == open->block->capacity; ++word) {
-        if (open->tag() == Tag::object) finish_object(*open);
-        open = parents.pop();
-      }
-      if (open == nullptr) return true;
     }
   }
 
  private:
   // Returns the word after the value.
-  const std::uint64_t* set_scalar(Cell& cell, const std::uint64_t* word) {
+  static const std::uint64_t* set_scalar(Cell& cell, const std::uint64_t* word) noexcept {
     const char kind = kind_of(*word);
-    if (kind == '"') {
-      set_text(cell, strings_ + (*word << 8U >> 8U));
-      return word + 1;
-    }
     switch (kind) {
       case 'l': cell = Cell::of(Tag::integer, static_cast<std::int64_t>(word[1])); return word + 2;
       case 'u': cell = Cell::of(word[1]); return word + 2;
@@ -87,26 +102,26 @@ class Builder {
       return;
     }
     // The string buffer is padded, so a whole cell can be loaded and the excess masked.
-    constexpr Bytes positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Stencil& stencil = stencils[size];
     Bytes bytes;
     std::memcpy(&bytes, text - 1, sizeof(bytes));
-    const auto wanted = std::bit_cast<Bytes>(positions <= static_cast<unsigned char>(size));
-    bytes = (bytes & wanted) | (short_text_padding & ~wanted);
+    bytes = (bytes & std::bit_cast<Bytes>(stencil.mask)) | std::bit_cast<Bytes>(stencil.rest);
     std::memcpy(static_cast<void*>(&cell), &bytes, sizeof(bytes));
-    cell.head = head_for_text(size);
   }
 
-  // Makes room for the children and says whether there are any.
-  bool set_container(Cell& cell, const std::uint64_t* word) {
+  // Gives the container null children, so that the tree can be freed at any point. Returns the first.
+  Json* set_container(Cell& cell, const std::uint64_t* word) {
     const bool is_object = kind_of(*word) == '{';
     cell = Cell::of(is_object ? Tag::object : Tag::array);
     constexpr std::uint32_t saturated = 0xFFFFFF;
     const auto count = static_cast<std::uint32_t>(*word >> 32U) & saturated;
-    if (count == 0) return false;
+    if (count == 0) return nullptr;
     const std::uint32_t cells_each = is_object ? 2 : 1;
     cell.size = count != saturated ? count : count_cells(word) / cells_each;
-    set_block(cell, cell.size * cells_each, arena_);
-    return true;
+    Block& block = set_block(cell, cell.size * cells_each, arena_);
+    block.used = block.capacity;
+    std::uninitialized_default_construct_n(block.cells(), block.used);
+    return block.cells();
   }
 
   std::uint32_t count_cells(const std::uint64_t* word) const noexcept {
@@ -139,7 +154,7 @@ simdjson::error_code parse_with(Parser& parser, std::string_view text, std::size
     if (const auto error = parser.allocate(capacity, std::bit_ceil(depth))) return error;
   }
   if (const auto error = parser.parse(text.data(), text.size()).error()) return error;
-  const bool built = Builder(parser.doc, text.size()).build(cell_of(root), max_depth);
+  const bool built = Builder(parser.doc, text.size()).build(root, max_depth);
   return built ? simdjson::SUCCESS : simdjson::DEPTH_ERROR;
 }
 

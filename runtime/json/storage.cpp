@@ -19,7 +19,11 @@ struct Slab {
   static constexpr std::size_t all_shares = max_bytes;
 
   void give_back(std::size_t count) noexcept {
-    if (shares.fetch_sub(count, std::memory_order_acq_rel) == count) ::operator delete(this);
+    // A tree is usually freed whole, and whoever holds all the shares has nobody to race with.
+    if (shares.load(std::memory_order_acquire) == count ||
+        shares.fetch_sub(count, std::memory_order_acq_rel) == count) {
+      ::operator delete(this);
+    }
   }
 
   std::atomic<std::size_t> shares = all_shares;
@@ -82,7 +86,10 @@ Piece Arena::allocate_elsewhere(std::size_t bytes) {
 }
 
 void Arena::leave_slab() noexcept {
-  if (slab_ != nullptr) slab_->give_back(Slab::all_shares - pieces_);
+  if (slab_ == nullptr) return;
+  const std::size_t held = slab_->shares.load(std::memory_order_relaxed) - (Slab::all_shares - pieces_);
+  slab_->shares.store(held, std::memory_order_relaxed);
+  if (held == 0) ::operator delete(slab_);
 }
 
 Json with_capacity(Tag tag, std::size_t capacity) {

@@ -69,7 +69,7 @@ inline std::span<Json> children(const Cell& container) noexcept {
   return {container.block->cells(), container.block->used};
 }
 
-inline std::uint8_t head_for_text(std::size_t size) noexcept {
+constexpr std::uint8_t head_for_text(std::size_t size) noexcept {
   if (size > Cell::short_capacity) return static_cast<std::uint8_t>(Tag::long_text);
   return static_cast<std::uint8_t>(static_cast<std::size_t>(Tag::short_text) + size);
 }
@@ -86,7 +86,7 @@ struct Heap {
 
 struct Slab;
 
-// Cuts pieces from slabs. The pieces may outlive it.
+// Cuts pieces from slabs. The pieces may outlive it, and until it ends they must stay on its thread.
 class Arena {
  public:
   explicit Arena(std::size_t expected_bytes) noexcept : expected_(expected_bytes) {}

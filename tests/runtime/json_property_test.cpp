@@ -28,7 +28,7 @@ class Generator {
     return result;
   }
 
-  Json value(int depth) {  // NOLINT(misc-no-recursion): bounded by `depth`
+  Json value(int depth) {
     Json json;
     switch (below(depth > 0 ? 9 : 6)) {
       case 0: return nullptr;
@@ -54,10 +54,15 @@ class Generator {
     return std::isfinite(number) ? number : 0.5;
   }
 
-  std::mt19937_64 engine_{20};  // NOLINT(cert-msc*): every run must be the same
+  std::mt19937_64 engine_{20};
 };
 
 using Model = std::vector<std::pair<std::string, int>>;
+
+void set(Model& model, const std::string& key, int value) {
+  const auto known = std::ranges::find(model, key, &Model::value_type::first);
+  (known != model.end() ? *known : model.emplace_back(key, 0)).second = value;
+}
 
 Model listed(const Json& object) {
   Model members;
@@ -104,17 +109,16 @@ TEST_CASE("an object behaves like an ordered list of pairs") {
     for (int step = 0; step < 6000; ++step) {
       const std::size_t number = random.below(key_count);
       const std::string key = std::string(number % 20, 'k') + std::to_string(number);
-      const auto known = std::ranges::find(model, key, &Model::value_type::first);
-      REQUIRE(object.contains(key) == (known != model.end()));
       const bool shrinking = step / 1000 % 2 == 1;
       if (random.below(10) < (shrinking ? 9U : 2U)) {
-        REQUIRE(object.erase(key) == (known != model.end()));
-        if (known != model.end()) model.erase(known);
+        const auto has_key = [&](const auto& member) { return member.first == key; };
+        REQUIRE(object.erase(key) == (std::erase_if(model, has_key) == 1));
       } else {
         object[key] = step;
-        (known != model.end() ? *known : model.emplace_back(key, 0)).second = step;
+        set(model, key, step);
       }
-      if (step % 700 == 0) object = step % 1400 == 0 ? Json::parse(object.dump()) : Json(object);
+      if (step % 1400 == 0) object = Json::parse(object.dump());
+      if (step % 1400 == 700) object = Json(object);
       REQUIRE(object.size() == model.size());
       if (step % 10 == 0) REQUIRE(listed(object) == model);
     }

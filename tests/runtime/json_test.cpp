@@ -1,6 +1,7 @@
 #include <gyre/json.hpp>
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

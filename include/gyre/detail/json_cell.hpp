@@ -8,6 +8,7 @@ namespace gyre::detail {
 
 struct JsonBlock;
 
+// NOLINTNEXTLINE(readability-enum-initial-value): only the last value matters
 enum class JsonTag : std::uint8_t {
   null,
   boolean,
