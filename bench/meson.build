@@ -1,0 +1,49 @@
+google_benchmark = dependency('benchmark', required: get_option('benchmarks'), include_type: 'system')
+if not google_benchmark.found()
+  subdir_done()
+endif
+
+harness = declare_dependency(
+  link_with: static_library('bench-support', 'support/harness.cpp', 'support/main.cpp',
+    include_directories: private_headers,
+    dependencies: google_benchmark,
+  ),
+  include_directories: private_headers,
+  dependencies: [google_benchmark, dependency('threads')],
+)
+
+asio = dependency('asio', method: 'pkg-config', required: false, include_type: 'system')
+if not asio.found() and cpp.has_header('asio.hpp')
+  asio = declare_dependency()
+endif
+if asio.found()
+  # Asio 1.22 does not notice that Clang has standard coroutines.
+  asio = declare_dependency(dependencies: asio, compile_args: '-DASIO_HAS_CO_AWAIT=1')
+endif
+libuv = dependency('libuv', required: false, include_type: 'system')
+
+loop_sources = ['loop/rows.cpp']
+foreach name, peer : {'asio': asio, 'libuv': libuv}
+  if peer.found()
+    loop_sources += f'loop/@name@_bench.cpp'
+  else
+    message(f'The benchmarks skip @name@, which is not installed')
+  endif
+endforeach
+
+# The sources and dependencies of each program. bench/compare runs all that are declared here.
+programs = {
+  'loop': [loop_sources, [gyre_runtime, asio, libuv]],
+  'json': ['json_bench.cpp', [gyre_runtime, simdjson]],
+}
+if host_machine.system() == 'linux'
+  http_sources = ['http/rows.cpp', 'http/load.cpp', 'http/server_process.cpp',
+                  'http/floor_bench.cpp']
+  programs += {'http': [http_sources, []]}
+else
+  message('The benchmarks skip HTTP: its floor and the pinning to cores need Linux')
+endif
+
+foreach name, program : programs
+  benchmark(name, executable(f'@name@_bench', program[0], dependencies: [harness, program[1]]), timeout: 0)
+endforeach

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <system_error>
+#include <utility>
+
+namespace bench {
+
+/// Passes on the result of the system call `name`, or throws its error.
+template <class Result>
+Result checked(Result result, const char* name) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), name);
+  return result;
+}
+
+/// Owns a descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A TCP socket that sends without delay. Those that a listener accepts inherit that.
+inline Descriptor tcp_socket() {
+  Descriptor socket{checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+  const int on = 1;
+  checked(::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
+  return socket;
+}
+
+/// The only host that the benchmarks ever bind or connect to.
+inline sockaddr_in loopback(std::uint16_t port) {
+  return {
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+}
+
+}  // namespace bench
