@@ -1,6 +1,6 @@
 #include <gyre/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <typeinfo>

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <gyre/detail/toolchain.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace gyre::detail {
+
+/// Every lock-free protocol goes through this name, so that a checker can put its own type here.
+template <class T>
+using Atomic = std::atomic<T>;
+
+/// Keeps apart fields that different threads write. Apple's cores move 128 bytes at a time, and x86
+/// prefetches lines in pairs.
+inline constexpr std::size_t cache_line = 128;
+
+/// A count of owners, any of which may be on any thread. A sole owner pays no atomic write.
+class OwnerCount {
+ public:
+  explicit OwnerCount(std::uint32_t owners = 1) noexcept : owners_(owners) {}
+
+  /// The caller is an owner already, so the object is alive and no ordering is needed.
+  void add() noexcept { owners_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// True for the last owner, who then sees all that the others wrote.
+  [[nodiscard]] bool drop() noexcept {
+    return is_sole() || owners_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+  }
+
+  [[nodiscard]] bool is_sole() const noexcept { return owners_.load(std::memory_order_acquire) == 1; }
+
+ private:
+  Atomic<std::uint32_t> owners_;
+};
+
+}  // namespace gyre::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+// Recycles the memory of coroutine frames, timers and buffers, so that a warm loop never calls malloc.
+// Each thread has its own free lists. A block may be freed on any thread: lists that overflow pass whole
+// batches to a bounded depot, where threads that run dry find them.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+namespace gyre::detail {
+
+inline constexpr std::size_t block_step = 16;
+inline constexpr std::size_t largest_stepped_block = 1024;
+inline constexpr std::size_t largest_cached_block = std::size_t{128} * 1024;
+
+/// Sizes go up in steps, then in powers of two.
+constexpr std::size_t block_class(std::size_t size) noexcept {
+  if (size <= largest_stepped_block) return (size - 1) / block_step;
+  return (largest_stepped_block / block_step) - 1 +
+         static_cast<std::size_t>(std::bit_width((size - 1) / largest_stepped_block));
+}
+
+struct FreeBlock {
+  FreeBlock* next;
+  FreeBlock* next_batch;
+};
+
+struct FreeList {
+  FreeBlock* first = nullptr;
+  std::size_t room = 0;
+};
+
+inline constexpr std::size_t block_classes = block_class(largest_cached_block) + 1;
+extern constinit thread_local std::array<FreeList, block_classes> free_lists;
+
+void* allocate_uncached(std::size_t size);
+void deallocate_uncached(void* block, std::size_t size) noexcept;
+
+/// `size` is above zero.
+[[nodiscard]] inline void* allocate_block(std::size_t size) {
+  if (size <= largest_cached_block) {
+    FreeList& list = free_lists[block_class(size)];
+    if (FreeBlock* block = list.first) [[likely]] {
+      list.first = block->next;
+      ++list.room;
+      return block;
+    }
+  }
+  return allocate_uncached(size);
+}
+
+/// `size` is what the block was allocated with.
+inline void deallocate_block(void* block, std::size_t size) noexcept {
+  if (size <= largest_cached_block) {
+    FreeList& list = free_lists[block_class(size)];
+    if (list.room > 0) [[likely]] {
+      auto* freed = ::new (block) FreeBlock;
+      freed->next = list.first;
+      list.first = freed;
+      --list.room;
+      return;
+    }
+  }
+  deallocate_uncached(block, size);
+}
+
+/// The base of a class whose objects live in cached blocks.
+struct Cached {
+  static void* operator new(std::size_t size) { return allocate_block(size); }
+  static void operator delete(void* block, std::size_t size) noexcept { deallocate_block(block, size); }
+  static void* operator new(std::size_t size, std::align_val_t alignment) {
+    return ::operator new(size, alignment);
+  }
+  static void operator delete(void* block, std::align_val_t alignment) noexcept {
+    ::operator delete(block, alignment);
+  }
+};
+
+}  // namespace gyre::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+// The whole runtime layer.
+
+#include <gyre/clock.hpp>
+#include <gyre/combinators.hpp>
+#include <gyre/context.hpp>
+#include <gyre/error.hpp>
+#include <gyre/future.hpp>
+#include <gyre/json.hpp>
+#include <gyre/log.hpp>
+#include <gyre/promise.hpp>
+#include <gyre/result.hpp>
+#include <gyre/runtime.hpp>
+#include <gyre/timer.hpp>
+#include <gyre/verticle.hpp>

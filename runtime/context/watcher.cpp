@@ -1,0 +1,105 @@
+#include <runtime/context/watcher.hpp>
+
+#include <runtime/context/context_state.hpp>
+
+namespace gyre::detail {
+
+/// Watches a worker context's descriptor on the loop. Each event silences the descriptor until the context
+/// has handled it. The two sides share no field, and talk through each other's queues.
+class Watcher::Relay final : private IoHandler {
+ public:
+  Relay(Watcher& watcher, Descriptor descriptor)
+      : context_(&ContextState::of(watcher.context_)),
+        watcher_(&watcher),
+        descriptor_(std::move(descriptor)) {
+    on_loop([this, interest = watcher.interest_] {
+      context_->loop().watch(descriptor_.get(), *this, watched_ = interest);
+    });
+  }
+
+  void set_interest(Interest interest) {
+    on_loop([this, interest] { change(interest); });
+  }
+
+  void close() noexcept {
+    watcher_ = nullptr;
+    on_loop([self = Ref<Relay>::adopt(this)] {
+      self->context_->loop().unwatch(self->descriptor_.get(), *self, self->watched_);
+      self->descriptor_ = {};
+    });
+  }
+
+  void retain() noexcept { owners_.add(); }
+  void release() noexcept {
+    if (owners_.drop()) delete this;
+  }
+
+ private:
+  template <class F>
+  void on_loop(F task) {
+    context_->loop().post(nullptr, std::move(task));
+  }
+
+  void change(Interest interest) {
+    context_->loop().change(descriptor_.get(), *this, std::exchange(watched_, interest), interest);
+  }
+
+  void on_event(Readiness readiness) noexcept override {
+    change({});
+    context_->post([self = Ref(this), readiness] {
+      if (self->watcher_ != nullptr) self->watcher_->on_ready(readiness);
+      if (self->watcher_ != nullptr && self->watcher_->interest_ != Interest{}) {
+        self->set_interest(self->watcher_->interest_);
+      }
+    });
+  }
+
+  Ref<ContextState> context_;
+  OwnerCount owners_;
+  Watcher* watcher_;       ///< The context's. Null once it has closed.
+  Descriptor descriptor_;  ///< The loop's, like `watched_`.
+  Interest watched_;
+};
+
+Watcher::Watcher(ContextCore& context, Descriptor descriptor, Interest interest)
+    : context_(context), descriptor_(descriptor.get()), interest_(interest) {
+  ContextState& state = ContextState::of(context);
+  if (state.is_worker()) {
+    relay_ = new Relay(*this, std::move(descriptor));
+  } else {
+    state.loop().watch(descriptor.release(), *this, interest);
+  }
+}
+
+void Watcher::change_interest(Interest interest) {
+  const Interest previous = std::exchange(interest_, interest);
+  if (relay_ != nullptr) return relay_->set_interest(interest);
+  ContextState::of(context_).loop().change(descriptor_, *this, previous, interest);
+}
+
+void Watcher::flush_soon() noexcept {
+  if (!is_open()) return;
+  if (relay_ != nullptr) return flush();
+  ContextState::of(context_).loop().flush_at_turn_end(*this);
+}
+
+void Watcher::close_descriptor() noexcept {
+  if (!is_open()) return;
+  const int number = std::exchange(descriptor_, -1);
+  if (relay_ != nullptr) return std::exchange(relay_, nullptr)->close();
+  const Descriptor closed_last(number);
+  ContextState::of(context_).loop().unwatch(number, *this, interest_);
+  Flushable::unlist();
+}
+
+void Watcher::on_event(Readiness readiness) noexcept {
+  enter(&context_);
+  on_ready(readiness);
+}
+
+void Watcher::on_flush() noexcept {
+  enter(&context_);
+  flush();
+}
+
+}  // namespace gyre::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <gyre/detail/alarm.hpp>
+
+#include <vector>
+
+namespace gyre::detail {
+
+/// Alarms in exact order: by deadline, then by when they were armed.
+class AlarmHeap {
+ public:
+  /// Gives `alarm` its rank among equal deadlines. It comes before `push`.
+  void stamp(Alarm& alarm) noexcept { alarm.sequence_ = next_sequence_++; }
+
+  void push(Alarm& alarm);
+  void erase(Alarm& alarm) noexcept;
+
+  /// Takes out the first alarm if it is due by `now` and was stamped before `stamped_before`.
+  Alarm* pop_due(TimePoint now, std::uint64_t stamped_before) noexcept;
+
+  [[nodiscard]] TimePoint first_deadline() const noexcept {
+    return entries_.empty() ? TimePoint::max() : entries_.front().deadline;
+  }
+
+  [[nodiscard]] std::uint64_t next_sequence() const noexcept { return next_sequence_; }
+
+ private:
+  /// The key is copied here so that comparing does not touch the alarms.
+  struct Entry {
+    TimePoint deadline;
+    std::uint64_t sequence;
+    Alarm* alarm;
+
+    [[nodiscard]] bool comes_before(const Entry& other) const noexcept {
+      return deadline != other.deadline ? deadline < other.deadline : sequence < other.sequence;
+    }
+  };
+
+  void settle(std::size_t hole, Entry entry) noexcept;
+  void place(std::size_t index, Entry entry) noexcept;
+
+  std::vector<Entry> entries_;
+  std::uint64_t next_sequence_ = 0;
+};
+
+}  // namespace gyre::detail

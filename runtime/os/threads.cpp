@@ -1,0 +1,112 @@
+#include <runtime/os/threads.hpp>
+
+#include <gyre/context.hpp>
+#include <runtime/os/system.hpp>
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace gyre {
+namespace detail {
+namespace {
+
+constinit thread_local const ThreadRole* current_role = nullptr;
+
+}  // namespace
+
+constinit thread_local ThreadState this_thread;
+
+const ThreadRole* this_thread_role() noexcept { return current_role; }
+
+RoleScope::RoleScope(const ThreadRole& role) noexcept {
+  current_role = &role;
+  set_system_thread_name(role.name);
+}
+
+RoleScope::~RoleScope() { current_role = nullptr; }
+
+Threads::Threads(std::weak_ptr<void> holder) : holder_(std::move(holder)), affinity_(thread_affinity()) {}
+
+Threads::~Threads() {
+  if (last_ended_.joinable()) last_ended_.detach();  // it may be the caller
+}
+
+void Threads::start(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit,
+                    Callback<void()> body) {
+  const std::scoped_lock lock(mutex_);
+  const auto member = running_.insert(
+      running_.end(),
+      {.serial = started_++,
+       .role = {.owner = this, .kind = kind, .name = std::move(name), .time_limit = time_limit},
+       .thread = {}});
+  try {
+    member->thread = std::thread([this, member, holder = holder_.lock(), body = std::move(body)]() mutable {
+      run(member, std::move(body));
+    });
+  } catch (const std::system_error& error) {
+    const std::string action = fmt::format("start thread {}", member->role.name);
+    running_.erase(member);
+    throw Error::from_errno(error.code().value(), action);
+  }
+}
+
+void Threads::run(std::list<Member>::iterator member, Callback<void()> body) {
+  {
+    const RoleScope role(member->role);
+    if (member->role.kind == ThreadRole::Kind::worker) set_thread_affinity(affinity_);
+    {
+      const std::scoped_lock lock(mutex_);
+      member->state = &this_thread;
+    }
+    std::exchange(body, {})();
+  }
+
+  std::unique_lock lock(mutex_);
+  std::thread previous = std::exchange(last_ended_, std::move(member->thread));
+  running_.erase(member);
+  const auto waiting =
+      running_.empty() ? std::exchange(waiting_for_none_, {}) : std::vector<Callback<void()>>();
+  lock.unlock();
+  if (previous.joinable()) previous.join();
+  for (const auto& notify : waiting) notify();
+}
+
+void Threads::when_none_left(Callback<void()> notify) {
+  std::unique_lock lock(mutex_);
+  if (!running_.empty()) return waiting_for_none_.push_back(std::move(notify));
+  lock.unlock();
+  notify();
+}
+
+void Threads::join_ended() {
+  std::unique_lock lock(mutex_);
+  std::thread last = std::move(last_ended_);
+  lock.unlock();
+  if (last.joinable()) last.join();
+}
+
+bool Threads::is_own_thread() const noexcept {
+  return current_role != nullptr && current_role->owner == this;
+}
+
+}  // namespace detail
+
+bool on_loop_thread() noexcept {
+  const detail::ThreadRole* role = detail::this_thread_role();
+  return role != nullptr && role->kind == detail::ThreadRole::Kind::loop;
+}
+
+bool on_worker_thread() noexcept {
+  const detail::ThreadRole* role = detail::this_thread_role();
+  return role != nullptr && role->kind == detail::ThreadRole::Kind::worker;
+}
+
+std::string_view thread_name() {
+  if (const detail::ThreadRole* role = detail::this_thread_role()) return role->name;
+  constinit thread_local std::array<char, 64> name{};
+  ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+  return name[0] != '\0' ? name.data() : "unnamed";
+}
+
+}  // namespace gyre

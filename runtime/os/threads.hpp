@@ -1,0 +1,91 @@
+#pragma once
+
+#include <gyre/callback.hpp>
+#include <gyre/clock.hpp>
+#include <gyre/detail/this_thread.hpp>
+
+#include <pthread.h>
+
+#include <list>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace gyre::detail {
+
+class Threads;
+
+/// Who a thread of a runtime is.
+struct ThreadRole {
+  enum class Kind : std::uint8_t { loop, worker, supervisor };
+
+  const Threads* owner;
+  Kind kind;
+  std::string name;
+  std::chrono::nanoseconds time_limit;
+};
+
+/// Null on a thread that is not a runtime's.
+const ThreadRole* this_thread_role() noexcept;
+
+/// Gives the calling thread a role, which outlives this object, and the role's name.
+class RoleScope {
+ public:
+  explicit RoleScope(const ThreadRole& role) noexcept;
+  RoleScope(const RoleScope&) = delete;
+  RoleScope& operator=(const RoleScope&) = delete;
+  ~RoleScope();
+};
+
+/// The loop and worker threads of one runtime. Any thread.
+class Threads {
+ public:
+  /// A thread that is running.
+  struct Member {
+    std::uint64_t serial;
+    ThreadRole role;
+    std::thread thread;
+    const ThreadState* state = nullptr;  ///< Null until it has begun.
+  };
+
+  /// `holder` is what owns this set. Each thread keeps it alive.
+  explicit Threads(std::weak_ptr<void> holder);
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
+  ~Threads();
+
+  /// Starts a thread with the affinity that the set was made with. Throws if the system refuses.
+  void start(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit,
+             Callback<void()> body);
+
+  /// Calls `visit(member)` for each thread, none of which can end meanwhile.
+  template <class F>
+  void for_each(F visit) {
+    const std::scoped_lock lock(mutex_);
+    for (Member& member : running_) {
+      if (member.state != nullptr) visit(member);
+    }
+  }
+
+  /// Calls `notify` once no thread is left: now, or as the last act of the last one.
+  void when_none_left(Callback<void()> notify);
+
+  /// Waits for the threads that have ended to be gone.
+  void join_ended();
+
+  [[nodiscard]] bool is_own_thread() const noexcept;
+
+ private:
+  void run(std::list<Member>::iterator member, Callback<void()> body);
+
+  std::weak_ptr<void> holder_;
+  std::vector<int> affinity_;
+  std::mutex mutex_;
+  std::list<Member> running_;
+  std::uint64_t started_ = 0;
+  std::thread last_ended_;  ///< Each thread that ends joins the one before.
+  std::vector<Callback<void()>> waiting_for_none_;
+};
+
+}  // namespace gyre::detail

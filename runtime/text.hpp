@@ -1,0 +1,14 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace gyre::detail {
+
+/// A duration for a message: "250 ms", "1.5 s".
+std::string to_text(std::chrono::nanoseconds duration);
+
+/// A C++ name as it stands in the source. Any other name is given back as it is.
+std::string demangle(const char* name);
+
+}  // namespace gyre::detail
