@@ -23,6 +23,8 @@ add_project_arguments(
 )
 
 subdir('runtime')
+subdir('net')
+subdir('http')
 
 if not meson.is_subproject()
   if get_option('samples')

@@ -1,0 +1,1 @@
+executable('hello', 'hello.cpp', dependencies: gyre_http)

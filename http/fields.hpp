@@ -1,0 +1,43 @@
+#pragma once
+
+// Header fields as they stand on the wire: lines of `name: value`, each with its CRLF.
+
+#include <gyre/http/request.hpp>
+
+#include <algorithm>
+
+namespace gyre::detail {
+
+inline constexpr std::string_view crlf = "\r\n";
+
+constexpr char to_lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+constexpr bool equals_ignoring_case(std::string_view left, std::string_view right) noexcept {
+  return std::ranges::equal(left, right, {}, to_lower, to_lower);
+}
+
+/// Whether `line` is a field called `name`.
+constexpr bool is_field(std::string_view line, std::string_view name) noexcept {
+  return line.size() > name.size() && line[name.size()] == ':' &&
+         equals_ignoring_case(line.substr(0, name.size()), name);
+}
+
+/// Removes the first line from `lines`, and gives it with its end.
+inline std::string_view take_line(std::string_view& lines) noexcept {
+  const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
+  lines.remove_prefix(line.size());
+  return line;
+}
+
+/// The parts of a valid line.
+http::Header split_field(std::string_view line) noexcept;
+
+/// Whether a comma-separated value has `token`, in any case.
+bool list_has(std::string_view list, std::string_view token) noexcept;
+
+/// Throws unless the name is a token and the value cannot leave its line (RFC 9110, section 5).
+void check_field(std::string_view name, std::string_view value);
+
+}  // namespace gyre::detail

@@ -1,0 +1,37 @@
+llhttp = dependency('libllhttp', version: '>=9', required: false, include_type: 'system')
+if not llhttp.found()
+  # Debian 12 has only 8.1, as the C sources in node-llhttp.
+  fs = import('fs')
+  share = get_option('llhttp_share')
+  if not fs.is_file(share / 'llhttp/llhttp.c')
+    error('llhttp is missing. Install libllhttp-dev, node-llhttp (Debian 12) or llhttp (Homebrew), or run `scripts/dev run`.')
+  endif
+
+  # Without strict mode, 8.1 takes a bare CR for a line end, and chunks without their CRLF.
+  llhttp_interface = declare_dependency(
+    compile_args: '-DLLHTTP_STRICT_MODE=1',
+    include_directories: include_directories(share / 'include/llhttp', is_system: true),
+  )
+  llhttp = declare_dependency(
+    dependencies: llhttp_interface,
+    link_with: static_library('llhttp',
+      share / 'llhttp/api.c', share / 'llhttp/http.c', share / 'llhttp/llhttp.c',
+      c_args: host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : [],
+      dependencies: llhttp_interface,
+      override_options: ['warning_level=0', 'werror=false'],
+      gnu_symbol_visibility: 'hidden',
+    ),
+  )
+endif
+
+http_library = library('gyre-http',
+  'exchange.cpp',
+  'fields.cpp',
+  'http_server.cpp',
+  'request_parser.cpp',
+  'response_head.cpp',
+  'server_connection.cpp',
+  include_directories: private_headers,
+  dependencies: [gyre_net, llhttp],
+)
+gyre_http = declare_dependency(link_with: http_library, dependencies: gyre_net)

@@ -1,0 +1,122 @@
+#include <http/response_head.hpp>
+
+#include <http/fields.hpp>
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+#include <ctime>
+
+namespace gyre::detail {
+namespace {
+
+using DateLine = std::array<char, std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size()>;
+
+/// Formatted once a second on each thread. fmt writes English names whatever the locale.
+const DateLine& date_line() {
+  constinit thread_local std::time_t formatted_at = -1;
+  constinit thread_local DateLine line{};
+  if (const std::time_t now = std::time(nullptr); now != formatted_at) [[unlikely]] {
+    formatted_at = now;
+    fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(now));
+  }
+  return line;
+}
+
+char* put(char* out, std::string_view text) noexcept { return std::copy(text.begin(), text.end(), out); }
+
+}  // namespace
+
+void ResponseHead::set_field(std::string_view name, std::string_view value, bool replaces) {
+  if (equals_ignoring_case(name, "content-length") || equals_ignoring_case(name, "transfer-encoding")) return;
+  if (equals_ignoring_case(name, "connection")) {
+    asks_to_close_ = list_has(value, "close");
+    return;
+  }
+  has_date_ = has_date_ || equals_ignoring_case(name, "date");
+
+  for (std::size_t offset = 0; replaces && offset < fields_.size();) {
+    std::string_view rest = fields_.view().substr(offset);
+    const std::string_view line = take_line(rest);
+    if (is_field(line, name)) {
+      fields_.erase(offset, line.size());
+    } else {
+      offset += line.size();
+    }
+  }
+  char* out = fields_.reserve(name.size() + value.size() + 4);
+  fields_.commit(put(put(put(put(out, name), ": "), value), crlf));
+}
+
+void ResponseHead::write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const {
+  constexpr std::size_t longest_without_fields = 192;
+  char* out = output.reserve(longest_without_fields + fields_.size());
+  if (status_ == 200) {
+    out = put(out, "HTTP/1.1 200 OK\r\n");
+  } else {
+    out = fmt::format_to(out, "HTTP/1.1 {} {}\r\n", status_, reason_phrase(status_));
+  }
+  out = put(out, fields_.view());
+  if (!has_date_) out = put(out, {date_line().data(), sizeof(DateLine)});
+  if (persistence == Persistence::close) out = put(out, "Connection: close\r\n");
+  if (persistence == Persistence::keep_alive) out = put(out, "Connection: keep-alive\r\n");
+  if (status_ != 204 && status_ != 304) {
+    out = put(out, "Content-Length: ");
+    out = put(std::to_chars(out, out + 20, allows_body() ? body_size : 0).ptr, crlf);
+  }
+  output.commit(put(out, crlf));
+}
+
+std::string_view reason_phrase(int status) noexcept {
+  switch (status) {
+    case 200: return "OK";
+    case 201: return "Created";
+    case 202: return "Accepted";
+    case 203: return "Non-Authoritative Information";
+    case 204: return "No Content";
+    case 205: return "Reset Content";
+    case 206: return "Partial Content";
+    case 300: return "Multiple Choices";
+    case 301: return "Moved Permanently";
+    case 302: return "Found";
+    case 303: return "See Other";
+    case 304: return "Not Modified";
+    case 307: return "Temporary Redirect";
+    case 308: return "Permanent Redirect";
+    case 400: return "Bad Request";
+    case 401: return "Unauthorized";
+    case 402: return "Payment Required";
+    case 403: return "Forbidden";
+    case 404: return "Not Found";
+    case 405: return "Method Not Allowed";
+    case 406: return "Not Acceptable";
+    case 407: return "Proxy Authentication Required";
+    case 408: return "Request Timeout";
+    case 409: return "Conflict";
+    case 410: return "Gone";
+    case 411: return "Length Required";
+    case 412: return "Precondition Failed";
+    case 413: return "Content Too Large";
+    case 414: return "URI Too Long";
+    case 415: return "Unsupported Media Type";
+    case 416: return "Range Not Satisfiable";
+    case 417: return "Expectation Failed";
+    case 421: return "Misdirected Request";
+    case 422: return "Unprocessable Content";
+    case 426: return "Upgrade Required";
+    case 428: return "Precondition Required";
+    case 429: return "Too Many Requests";
+    case 431: return "Request Header Fields Too Large";
+    case 500: return "Internal Server Error";
+    case 501: return "Not Implemented";
+    case 502: return "Bad Gateway";
+    case 503: return "Service Unavailable";
+    case 504: return "Gateway Timeout";
+    case 505: return "HTTP Version Not Supported";
+    default: return "";
+  }
+}
+
+}  // namespace gyre::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <net/byte_queue.hpp>
+
+#include <cstdint>
+
+namespace gyre::detail {
+
+/// The status and headers of a response, while they are being put together.
+class ResponseHead {
+ public:
+  /// What the `Connection` header has to say.
+  enum class Persistence : std::uint8_t { implied, keep_alive, close };
+
+  explicit ResponseHead(int status = 200) noexcept : status_(static_cast<std::uint16_t>(status)) {}
+
+  void set_status(int status) noexcept { status_ = static_cast<std::uint16_t>(status); }
+
+  /// The name and value have been checked.
+  void set_field(std::string_view name, std::string_view value, bool replaces);
+
+  [[nodiscard]] bool allows_body() const noexcept {
+    return status_ != 204 && status_ != 205 && status_ != 304;
+  }
+  [[nodiscard]] bool asks_to_close() const noexcept { return asks_to_close_; }
+
+  void write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const;
+
+ private:
+  ByteQueue fields_;
+  std::uint16_t status_;
+  bool has_date_ = false;
+  bool asks_to_close_ = false;
+};
+
+/// Such as "Not Found". Empty for a status that has none.
+std::string_view reason_phrase(int status) noexcept;
+
+}  // namespace gyre::detail

@@ -1,0 +1,7 @@
+#pragma once
+
+// The whole HTTP layer.
+
+#include <gyre/http/request.hpp>
+#include <gyre/http/response.hpp>
+#include <gyre/http/server.hpp>

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <gyre/context.hpp>
+#include <gyre/http/request.hpp>
+
+namespace gyre {
+
+namespace detail {
+class HttpServer;
+}
+
+namespace http {
+
+/// The settings of a server. The status in brackets is what a client gets past the limit.
+struct ServerOptions {
+  /// With 0, the system picks a free one.
+  int port = 0;
+  /// An address or a name. `0.0.0.0` is every IPv4 interface, and `::` is every interface.
+  std::string host = "127.0.0.1";
+  /// Whether to share the port with other deployments that also say so. The instances of one always share.
+  bool shared = false;
+
+  /// In bytes (414).
+  std::size_t max_request_line = std::size_t{16} * 1024;
+  /// The request line and headers, in bytes (431).
+  std::size_t max_head = std::size_t{64} * 1024;
+  /// The number of headers (431).
+  std::size_t max_headers = 256;
+  /// The bytes of a body that `Request::body` reads (413).
+  std::size_t max_body = std::size_t{10} * 1024 * 1024;
+  /// The bytes of all the bodies that are being read (503).
+  std::size_t max_buffered = std::size_t{1024} * 1024 * 1024;
+
+  /// How long a head may take from its first byte (408), and a new connection to send that byte.
+  Duration head_timeout = std::chrono::seconds(30);
+  /// How long a connection is kept between requests.
+  Duration idle_timeout = std::chrono::seconds(75);
+  /// How long a body (408) or a response may make no progress.
+  Duration stall_timeout = std::chrono::seconds(60);
+};
+
+/// A handle to a server, which runs until it is closed or its context ends. Any thread.
+class Server {
+ public:
+  /// A handle to no server.
+  Server() noexcept = default;
+
+  /// Where it listens, or listened.
+  [[nodiscard]] net::SocketAddress address() const noexcept;
+
+  /// The port of that address.
+  [[nodiscard]] int port() const noexcept { return address().port(); }
+
+  /// Stops accepting, closes idle connections, and waits for the requests in flight, for at most the
+  /// runtime's grace. Cancelling cuts them off.
+  Future<> close() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Server(std::shared_ptr<detail::HttpServer> state) noexcept : state_(std::move(state)) {}
+  std::shared_ptr<detail::HttpServer> state_;
+};
+
+}  // namespace http
+
+namespace detail {
+
+Future<http::Server> start_http_server(const Context& context, http::ServerOptions options,
+                                       Callback<void(http::Request&&)> handler);
+
+/// Reports what a handler failed with, and answers 500 unless there was an answer.
+void fail_request(const http::Request& request, const Error& error) noexcept;
+
+/// Keeps a coroutine handler and its request alive while it waits.
+template <class F>
+Future<> handle_to_end(std::shared_ptr<F> handler, http::Request request) {
+  const auto result =
+      co_await call_for_future<ValueOf<F, const http::Request&>>(*handler, std::as_const(request)).result();
+  if (!result) fail_request(request, result.error());
+}
+
+}  // namespace detail
+
+namespace http {
+
+/// Starts an HTTP/1.1 server that belongs to `context`, and gives it once it listens. Any thread.
+///
+/// `handler(request)` runs on the context, and may be a coroutine. It may answer later, from any thread. If
+/// it fails, the client gets a 500 with no detail, and the failure goes to the context's exception handler.
+template <class F>
+Future<Server> serve(const Context& context, ServerOptions options, F handler) {
+  static_assert(std::is_invocable_v<F&, Request>, "the handler takes a gyre::http::Request");
+  if constexpr (detail::ReturnsFuture<F, Request>) {
+    return detail::start_http_server(context, std::move(options),
+                                     [shared = std::make_shared<F>(std::move(handler))](Request&& request) {
+                                       detail::handle_to_end(shared, std::move(request));
+                                     });
+  } else {
+    return detail::start_http_server(context, std::move(options), std::move(handler));
+  }
+}
+
+}  // namespace http
+}  // namespace gyre

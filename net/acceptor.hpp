@@ -1,0 +1,33 @@
+#pragma once
+
+#include <gyre/callback.hpp>
+#include <gyre/detail/alarm.hpp>
+#include <gyre/detail/resource.hpp>
+#include <net/system_calls.hpp>
+#include <runtime/context/watcher.hpp>
+
+namespace gyre::detail {
+
+/// Takes connections off a listening socket, a few in each turn. Only its context touches it.
+class Acceptor final : private Watcher, private Alarm, private Resource {
+ public:
+  using Sink = Callback<void(AcceptedSocket)>;
+
+  /// On a context that is ending, it closes at once.
+  Acceptor(ContextCore& context, ListeningSocket socket, Sink sink);
+  ~Acceptor() { close(); }
+
+  Future<> close() override;
+
+ private:
+  void on_ready(Readiness readiness) noexcept override;
+  void on_due() noexcept override { set_interest({.read = true}); }
+  void back_off(int error) noexcept;
+
+  ContextPin pin_;
+  net::SocketAddress address_;
+  Sink sink_;
+  TimePoint next_warning_;
+};
+
+}  // namespace gyre::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <gyre/net/socket_address.hpp>
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+namespace gyre::detail {
+
+/// A `SocketAddress` as the system's calls take and give it.
+class NativeAddress {
+ public:
+  /// Room for a call to write one.
+  NativeAddress() noexcept = default;
+  NativeAddress(const sockaddr* address, socklen_t size) noexcept;
+  explicit NativeAddress(const net::SocketAddress& address) noexcept;
+
+  [[nodiscard]] net::SocketAddress to_address() const noexcept;
+  [[nodiscard]] sockaddr* get() noexcept { return reinterpret_cast<sockaddr*>(&storage_); }
+  [[nodiscard]] socklen_t& size() noexcept { return size_; }
+
+ private:
+  sockaddr_storage storage_{};
+  socklen_t size_ = sizeof storage_;
+};
+
+}  // namespace gyre::detail
