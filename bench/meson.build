@@ -22,7 +22,7 @@ if asio.found()
 endif
 libuv = dependency('libuv', required: false, include_type: 'system')
 
-loop_sources = ['loop/rows.cpp']
+loop_sources = ['loop/rows.cpp', 'loop/gyre_bench.cpp']
 foreach name, peer : {'asio': asio, 'libuv': libuv}
   if peer.found()
     loop_sources += f'loop/@name@_bench.cpp'
@@ -35,11 +35,12 @@ endforeach
 programs = {
   'loop': [loop_sources, [gyre_runtime, asio, libuv]],
   'json': ['json_bench.cpp', [gyre_runtime, simdjson]],
+  'deploy': ['deploy_bench.cpp', gyre_runtime],
 }
 if host_machine.system() == 'linux'
-  http_sources = ['http/rows.cpp', 'http/load.cpp', 'http/server_process.cpp',
-                  'http/floor_bench.cpp']
-  programs += {'http': [http_sources, []]}
+  http_sources = ['http/rows.cpp', 'http/load.cpp', 'http/server_process.cpp', 'http/gyre_bench.cpp',
+                  'http/floor_bench.cpp', 'http/floor_llhttp_bench.cpp']
+  programs += {'http': [http_sources, [gyre_http, llhttp]]}
 else
   message('The benchmarks skip HTTP: its floor and the pinning to cores need Linux')
 endif
