@@ -5,7 +5,7 @@ endif
 
 doctest_arguments = ['-DDOCTEST_CONFIG_USE_STD_HEADERS', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
 test_support = declare_dependency(
-  link_whole: static_library('test-support', 'support/main.cpp',
+  link_whole: static_library('test-support', 'support/main.cpp', 'support/support.cpp',
     include_directories: private_headers,
     cpp_args: doctest_arguments,
     dependencies: [doctest, gyre_runtime],
@@ -15,18 +15,19 @@ test_support = declare_dependency(
   dependencies: doctest,
 )
 
-# One program for each file.
-suites = {
-  'runtime': [gyre_runtime, [
-    'error',
-    'json',
-    'json_property',
-    'json_text',
-  ]],
-}
-foreach layer, suite : suites
-  foreach name : suite[1]
-    program = executable(f'@layer@_@name@_test', f'@layer@/@name@_test.cpp', dependencies: [test_support, suite[0]])
-    test(name, program, suite: layer, timeout: 300)
+# Each folder adds a suite: its test files, each of which is one program, and what those need.
+suites = {}
+subdir('runtime')
+subdir('http')
+if get_option('samples')
+  subdir('samples')
+endif
+
+foreach folder, suite : suites
+  foreach name : suite['tests']
+    program = executable(f'@folder@_@name@_test', f'@folder@/@name@_test.cpp',
+      dependencies: [test_support, suite['dependencies']],
+    )
+    test(name, program, suite: folder, depends: suite.get('programs', []), timeout: 300)
   endforeach
 endforeach

@@ -1,0 +1,9 @@
+suites += {'runtime': {
+  'dependencies': gyre_runtime,
+  'tests': [
+    'error',
+    'json',
+    'json_property',
+    'json_text',
+  ],
+}}
