@@ -1,0 +1,107 @@
+#pragma once
+
+// The samples' flags. Nothing here is part of Gyre.
+
+#include <gyre/clock.hpp>
+#include <gyre/log.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace sample {
+
+/// What the command line asked for.
+struct Flags {
+  double speed = 1;
+  std::optional<int> port;
+  std::optional<std::string> conf;
+
+  /// `time` at that speed.
+  [[nodiscard]] gyre::Duration scaled(std::chrono::duration<double> time) const { return time / speed; }
+};
+
+/// A flag that a sample takes.
+struct Flag {
+  std::string_view name;
+  std::string_view value;
+  std::string_view help;
+  /// False if the text is no such value.
+  bool (*read)(const std::string& text, Flags& flags);
+};
+
+inline constexpr Flag speed_flag{"--speed", "N", "a number from 0.001 to 1000 that divides every time",
+                                 [](const std::string& text, Flags& flags) {
+                                   char* end = nullptr;
+                                   flags.speed = std::strtod(text.c_str(), &end);
+                                   return *end == '\0' && flags.speed >= 0.001 && flags.speed <= 1000;
+                                 }};
+
+inline constexpr Flag port_flag{"--port", "N", "a port from 1 to 65535, or 0 for any free one",
+                                [](const std::string& text, Flags& flags) {
+                                  int& port = flags.port.emplace(-1);
+                                  const char* end = text.data() + text.size();
+                                  return std::from_chars(text.data(), end, port).ptr == end && port >= 0 &&
+                                         port <= 65535;
+                                }};
+
+inline constexpr Flag conf_flag{"--conf", "FILE", "the path of a JSON file",
+                                [](const std::string& text, Flags& flags) {
+                                  flags.conf = text;
+                                  return !text.empty();
+                                }};
+
+/// Throws `std::invalid_argument` at the first word that it cannot use.
+inline Flags parse(const std::vector<std::string>& words, const std::vector<Flag>& known) {
+  Flags flags;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto flag = std::ranges::find(known, std::string_view(*word), &Flag::name);
+    if (flag == known.end()) throw std::invalid_argument(fmt::format("unknown flag \"{}\"", *word));
+    const std::string rule = fmt::format("{} takes {}", flag->name, flag->help);
+    if (++word == words.end()) throw std::invalid_argument(rule);
+    if (!flag->read(*word, flags)) throw std::invalid_argument(fmt::format("{}, not \"{}\"", rule, *word));
+  }
+  return flags;
+}
+
+inline void print_usage(std::FILE* stream, std::string_view program, const std::vector<Flag>& known) {
+  fmt::print(stream, "Usage: {} [FLAGS]\n", program.substr(program.rfind('/') + 1));
+  for (const Flag& flag : known) {
+    fmt::print(stream, "  {:13}{}\n", fmt::format("{} {}", flag.name, flag.value), flag.help);
+  }
+  fmt::print(stream, "  {:13}this text\n", "--help");
+}
+
+/// Calls `run` with `--speed` and the sample's own flags, and gives the exit status: what `run` returns, 1 if
+/// it throws, or 2 for a bad command line.
+inline int main(int argc, char** argv, int (*run)(const Flags&), std::vector<Flag> known = {}) {
+  known.push_back(speed_flag);
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (std::ranges::count(words, "--help") > 0) {
+    print_usage(stdout, argv[0], known);
+    return 0;
+  }
+
+  Flags flags;
+  try {
+    flags = parse(words, known);
+  } catch (const std::invalid_argument& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    print_usage(stderr, argv[0], known);
+    return 2;
+  }
+
+  try {
+    return run(flags);
+  } catch (const std::exception& error) {
+    gyre::log::error("{}", error.what());
+    return 1;
+  }
+}
+
+}  // namespace sample
