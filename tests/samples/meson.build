@@ -1,0 +1,21 @@
+child_support = declare_dependency(
+  link_with: static_library('test-children', 'process.cpp', 'sample.cpp',
+    cpp_args: '-DSAMPLES_FOLDER="@0@"'.format(meson.project_build_root() / 'samples'),
+    dependencies: [gyre_runtime, doctest, test_support.partial_dependency(compile_args: true, includes: true)],
+  ),
+  dependencies: gyre_runtime,
+)
+
+# Built but never run, since its port is fixed.
+first_program = executable('first_program', 'first_program.cpp', dependencies: gyre_http)
+
+suites += {'samples': {
+  'dependencies': child_support,
+  'programs': sample_programs + [first_program],
+  'tests': [
+    'blocking',
+    'command_line',
+    'placement',
+    'serving',
+  ],
+}}
