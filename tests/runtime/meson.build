@@ -1,9 +1,21 @@
 suites += {'runtime': {
   'dependencies': gyre_runtime,
   'tests': [
+    'cancellation',
+    'checker',
+    'context',
+    'deploy',
     'error',
+    'future',
     'json',
     'json_property',
     'json_text',
+    'log',
+    'loop',
+    'shutdown',
+    'timer',
+    'timer_wheel',
+    'waiting',
+    'worker',
   ],
 }}

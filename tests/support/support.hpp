@@ -105,7 +105,8 @@ enum class ContextKind : std::uint8_t { loop, worker };
 /// The context of a new, empty verticle.
 gyre::Context deploy_context(gyre::Runtime& runtime, ContextKind kind, gyre::DeployOptions options = {});
 
-/// Runs the rest of the test case once for each kind of context.
+/// Runs the rest of the test case once for each kind of context. These are subcases, so the case has no
+/// others.
 ContextKind each_context_kind();
 
 /// Waits until the context has run what was posted to it before.

@@ -134,7 +134,7 @@ class CoroutinePromiseBase {
     if (operation_ == nullptr) {
       Futures::set(*future_, std::forward<U>(outcome));
     } else {
-      operation_->set_result(std::forward<U>(outcome));
+      operation_->set_result(Result<T>(std::forward<U>(outcome)));
     }
   }
 
