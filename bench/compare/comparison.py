@@ -1,5 +1,7 @@
 """Turns the samples of a row into the figures of one line."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from statistics import median
 

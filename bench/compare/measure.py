@@ -1,5 +1,7 @@
 """Finds the benchmarks of a build folder and runs them, interleaved, one process for each run."""
 
+from __future__ import annotations
+
 import json
 import subprocess
 import sys

@@ -4,6 +4,8 @@ A benchmark is named `<group>/<row>/<contender>`. A row that is not listed here 
 the time of `gyre` with its best peer's.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum
 
