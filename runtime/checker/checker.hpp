@@ -35,12 +35,14 @@ class Checker {
   struct Stall {
     std::uint32_t handler;
     TimePoint began;
-    bool is_traced = false;
+    TimePoint next_warning;
+    int trace_attempts_left = 3;  ///< A loop that is short of CPU may not answer in time.
   };
 
   void check();
   void warn(const BusyThread& thread, Stall& stall, TimePoint now);
-  std::vector<std::string> stack_of(const BusyThread& thread);
+  std::vector<std::string> stack_of(const BusyThread& thread, Stall& stall);
+  void check_at(TimePoint time);
 
   RuntimeCore& runtime_;
   Timer timer_;
