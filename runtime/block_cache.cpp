@@ -1,5 +1,7 @@
 #include <gyre/detail/block_cache.hpp>
 
+#include <runtime/sanitizers.hpp>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -8,13 +10,7 @@ namespace gyre::detail {
 namespace {
 
 // AddressSanitizer can only find a use after free in blocks that are really freed.
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool caching = false;
-#elif defined(__has_feature)
-constexpr bool caching = !__has_feature(address_sanitizer);
-#else
-constexpr bool caching = true;
-#endif
+constexpr bool caching = GYRE_ADDRESS_SANITIZER == 0;
 
 constexpr std::size_t batch_bytes = std::size_t{64} * 1024;
 constexpr std::size_t largest_batch = 128;

@@ -1,13 +1,34 @@
 #include <gyre/error.hpp>
 
+#include <runtime/sanitizers.hpp>
+
 #include <fmt/format.h>
 
 #include <atomic>
 #include <typeinfo>
 #include <utility>
 
+#if GYRE_THREAD_SANITIZER
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
+// NOLINTEND(readability-identifier-naming)
+#endif
+
 namespace gyre {
 namespace {
+
+/// The C++ runtime counts an exception's owners where ThreadSanitizer cannot see it. So freeing one here
+/// would look like a race with the thread that last caught it.
+void let_go_of(std::exception_ptr& exception) noexcept {
+#if GYRE_THREAD_SANITIZER
+  AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+#endif
+  exception = nullptr;
+#if GYRE_THREAD_SANITIZER
+  AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+#endif
+}
 
 class Category final : public std::error_category {
  public:
@@ -83,7 +104,9 @@ Error& Error::operator=(const Error& other) noexcept {
 }
 
 Error::~Error() {
-  if (details_->copies.fetch_sub(1, std::memory_order_acq_rel) == 1) delete details_;
+  if (details_->copies.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+  let_go_of(details_->original);
+  delete details_;
 }
 
 std::error_code Error::code() const noexcept { return details_->code; }
