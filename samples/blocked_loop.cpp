@@ -56,7 +56,6 @@ int run(const sample::Flags& flags) {
       .checker = {.interval = flags.scaled(1s),
                   .loop_limit = flags.scaled(2s),
                   .trace_after = flags.scaled(5s)},
-      .grace = 0s,  // or closing would first wait 10 s for the blocked loop to drain
   }};
 
   runtime.deploy<Spinner>({.loop = 0}, flags.scaled(1s), give_up).get();

@@ -69,7 +69,10 @@ bool Resource::join(ContextCore& context, Kind kind) noexcept {
 
 bool ContextState::adopt(Resource& resource, Resource::Kind kind) noexcept {
   if (phase() != Phase::open) return false;
-  if (kind == Resource::Kind::server) has_served_.store(true, std::memory_order_relaxed);
+  if (kind == Resource::Kind::server) {
+    has_served_.store(true, std::memory_order_relaxed);
+    lane_.mark_served();
+  }
   resources_[static_cast<std::size_t>(kind)].push_back(resource);
   return true;
 }

@@ -30,6 +30,10 @@ class Lane {
     for (ContextState& context : contexts_) visit(context);
   }
 
+  /// Whether any of its contexts has ever had a server. Any thread.
+  [[nodiscard]] bool has_served() const noexcept { return has_served_.load(); }
+  void mark_served() noexcept { has_served_.store(true); }
+
   // On the loop.
 
   void dismiss(ContextState& context) noexcept {
@@ -55,6 +59,7 @@ class Lane {
   std::mutex mutex_;
   List<ContextState> contexts_;
   bool is_stopping_ = false;
+  std::atomic<bool> has_served_ = false;
 };
 
 }  // namespace gyre::detail

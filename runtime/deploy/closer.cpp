@@ -78,6 +78,7 @@ Future<> Closer::drain_all_servers() {
   std::vector<Future<>> lanes;
   for (int index = 0; index < runtime_.loop_count(); ++index) {
     Lane& lane = runtime_.lane(index);
+    if (!lane.has_served()) continue;  // it may be blocked
     const Promise<std::vector<Ref<ContextState>>> found(runtime_.supervisor());
     lane.loop().post(nullptr, [&lane, found] {
       found.complete(contexts_of(lane, [](ContextState& each) { return each.has_served(); }));

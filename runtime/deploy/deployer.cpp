@@ -186,16 +186,24 @@ Future<> Deployer::undeploy(std::string_view id) {
   const bool is_own = caller != nullptr && caller->deployment() && caller->deployment()->is_within(number);
   // Nobody waits for one's own undeploy, so that promise is the supervisor's, and reports a failure there.
   const Promise<> reply = is_own ? Promise<>(runtime_.supervisor()) : runtime_.promise_for_caller<void>();
-  if (!runtime_.supervisor().run_on_context([this, number, reply] { end(number, reply); })) {
-    reply.fail(closed_error());
-  }
+  const auto ask = [this, number, reply, asker = caller != nullptr ? caller->deployment() : nullptr] {
+    end(number, asker.get(), reply);
+  };
+  if (!runtime_.supervisor().run_on_context(ask)) reply.fail(closed_error());
   if (is_own) return Error(Errc::cancelled, "a verticle cannot wait for its own undeploy");
   return reply.future();
 }
 
-void Deployer::end(std::uint64_t number, const Promise<>& reply) {
+void Deployer::end(std::uint64_t number, const DeploymentRecord* asker, const Promise<>& reply) {
   const auto found = all_.find(number);
-  if (found == all_.end()) return static_cast<void>(reply.fail(unknown_id(std::to_string(number))));
+  if (found == all_.end()) {
+    // Children go before their parent's timers and its stop(), which cannot know that.
+    const auto parent = asker != nullptr ? all_.find(asker->number) : all_.end();
+    const bool may_have_been_a_child =
+        parent != all_.end() && parent->second->is_ending && number > asker->number && number <= last_number_;
+    reply.complete(may_have_been_a_child ? Result<>() : unknown_id(std::to_string(number)));
+    return;
+  }
   end(found->second, [reply](const Result<>& result) {
     if (!reply.complete(result)) report_failure(result);
   });

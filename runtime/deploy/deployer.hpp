@@ -36,7 +36,7 @@ class Deployer {
   Result<std::shared_ptr<Deployment>> install(Order& order);
   Future<> start(std::shared_ptr<Deployment> deployment, Promise<std::string> reply);
   void end(std::shared_ptr<Deployment> deployment, Callback<void(const Result<>&)> on_ended);
-  void end(std::uint64_t number, const Promise<>& reply);
+  void end(std::uint64_t number, const DeploymentRecord* asker, const Promise<>& reply);
   Future<> end_newest_first(const Deployments& deployments);
   Future<> tear_down(std::shared_ptr<Deployment> deployment);
   void set_listed(const Deployment& deployment, bool is_listed);

@@ -106,7 +106,10 @@ std::string_view thread_name() {
   if (const detail::ThreadRole* role = detail::this_thread_role()) return role->name;
   constinit thread_local std::array<char, 64> name{};
   ::pthread_getname_np(::pthread_self(), name.data(), name.size());
-  return name[0] != '\0' ? name.data() : "unnamed";
+  const std::string_view own = name.data();
+  // On Linux a thread starts with the name of the one that made it.
+  const bool is_inherited = own.starts_with("gyre-loop-") || own.starts_with("gyre-worker-");
+  return own.empty() || is_inherited ? "unnamed" : own;
 }
 
 }  // namespace gyre

@@ -53,6 +53,15 @@ TEST_CASE("a thread can ask where it is") {
   CHECK((loop.deployment_id().empty() && !worker.deployment_id().empty()));
 }
 
+TEST_CASE("a thread that a handler starts does not pass for its loop") {
+  const gyre::Runtime runtime{{.loops = 1}};
+  std::string name;
+  runtime.get_or_create_context()
+      .spawn([&] { std::thread([&] { name = gyre::thread_name(); }).join(); })
+      .get();
+  CHECK(name == "unnamed");
+}
+
 TEST_CASE("context data is typed") {
   gyre::Runtime runtime{{.loops = 1}};
   const gyre::Context context = runtime.get_or_create_context();

@@ -201,6 +201,13 @@ TEST_CASE_FIXTURE(WithRuntime, "a child whose stop fails does not keep its paren
   CHECK(runtime.deployments().empty());
 }
 
+TEST_CASE_FIXTURE(WithRuntime, "stop() may undeploy a child, though that has gone by then") {
+  std::string child;
+  const auto start = [&](Verticle& self) -> Future<> { child = co_await self.runtime().deploy<Empty>(); };
+  const auto stop = [&](Verticle& self) { return self.runtime().undeploy(child); };
+  CHECK(runtime.undeploy(runtime.deploy<Scripted>({}, start, stop).get()).result().get());
+}
+
 TEST_CASE_FIXTURE(WithRuntime, "a verticle that is stopping can have no new children") {
   const std::string id =
       runtime
