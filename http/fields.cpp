@@ -9,31 +9,53 @@ namespace {
 
 constexpr std::uint8_t in_name = 1;
 constexpr std::uint8_t in_value = 2;
+constexpr std::uint8_t in_host = 4;
 
 constexpr std::array<std::uint8_t, 256> allowed = [] {
   std::array<std::uint8_t, 256> table{};
   for (std::size_t byte = 0; byte < table.size(); ++byte) {
     const char c = to_lower(static_cast<char>(byte));
-    const bool is_token = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
-                          std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
-    const bool is_text = c == '\t' || (byte >= ' ' && byte != 0x7f);
-    table[byte] = static_cast<std::uint8_t>((is_token ? in_name : 0) | (is_text ? in_value : 0));
+    const auto is_in = [c](std::string_view marks) {
+      return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || marks.find(c) != std::string_view::npos;
+    };
+    if (is_in("!#$%&'*+-.^_`|~")) table[byte] |= in_name;
+    if (is_in("!$%&'()*+-.;=_~")) table[byte] |= in_host;  // a comma would make it two hosts to a proxy
+    if (c == '\t' || (byte >= ' ' && byte != 0x7f)) table[byte] |= in_value;
   }
   return table;
 }();
+
+bool is_allowed(char c, std::uint8_t where) noexcept {
+  return (allowed[static_cast<unsigned char>(c)] & where) != 0;
+}
 
 bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
   for (const char c : text) where &= allowed[static_cast<unsigned char>(c)];
   return where != 0;
 }
 
+}  // namespace
+
 std::string_view trim(std::string_view text) noexcept {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
 }
 
-}  // namespace
+bool is_token_char(char c) noexcept { return is_allowed(c, in_name); }
+
+bool is_text_char(char c) noexcept { return is_allowed(c, in_value); }
+
+bool is_host(std::string_view value) noexcept {
+  const bool is_literal = value.starts_with('[');
+  std::size_t at = is_literal ? 1 : 0;
+  while (at < value.size() && (is_allowed(value[at], in_host) || (is_literal && value[at] == ':'))) ++at;
+  if (is_literal && (at == 1 || at == value.size() || value[at++] != ']')) return false;
+  if (at == value.size()) return true;
+  return value[at] == ':' &&
+         std::ranges::all_of(value.substr(at + 1), [](char c) { return c >= '0' && c <= '9'; });
+}
 
 http::Header split_field(std::string_view line) noexcept {
   const std::size_t colon = line.find(':');

@@ -18,6 +18,15 @@ constexpr bool equals_ignoring_case(std::string_view left, std::string_view righ
   return std::ranges::equal(left, right, {}, to_lower, to_lower);
 }
 
+/// Whether `c` may stand in a field's name.
+bool is_token_char(char c) noexcept;
+
+/// Whether `c` may stand in a field's value.
+bool is_text_char(char c) noexcept;
+
+/// Whether `value` is a host with or without a port, or is empty (RFC 9110, section 7.2).
+bool is_host(std::string_view value) noexcept;
+
 /// Whether `line` is a field called `name`.
 constexpr bool is_field(std::string_view line, std::string_view name) noexcept {
   return line.size() > name.size() && line[name.size()] == ':' &&
@@ -30,6 +39,9 @@ inline std::string_view take_line(std::string_view& lines) noexcept {
   lines.remove_prefix(line.size());
   return line;
 }
+
+/// Without the spaces, tabs and line ends around it.
+std::string_view trim(std::string_view text) noexcept;
 
 /// The parts of a valid line.
 http::Header split_field(std::string_view line) noexcept;

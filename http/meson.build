@@ -7,7 +7,7 @@ if not llhttp.found()
     error('llhttp is missing. Install libllhttp-dev, node-llhttp (Debian 12) or llhttp (Homebrew), or run `scripts/dev run`.')
   endif
 
-  # Without strict mode, 8.1 takes a bare CR for a line end, and chunks without their CRLF.
+  # Without strict mode, 8.1 takes a bare CR for a line end.
   llhttp_interface = declare_dependency(
     compile_args: '-DLLHTTP_STRICT_MODE=1',
     include_directories: include_directories(share / 'include/llhttp', is_system: true),
@@ -25,6 +25,7 @@ if not llhttp.found()
 endif
 
 http_library = library('gyre-http',
+  'body_reader.cpp',
   'exchange.cpp',
   'fields.cpp',
   'http_server.cpp',

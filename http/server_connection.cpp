@@ -109,7 +109,11 @@ bool ServerConnection::read_head(std::string_view& input) {
   is_head_method_ = head.is_head_method;
   awaits_continue_ = head.expects_continue;
   has_had_request_ = has_progressed_ = true;
-  if (head.has_body) expecting_ = Expecting::body;
+  if (head.has_body) {
+    expecting_ = Expecting::body;
+    reading_->body = head.is_chunked ? BodyReader::of_chunks(server_.options().max_head)
+                                     : BodyReader::of_length(head.content_length);
+  }
   const std::string_view text = input.substr(0, head.size);
   input.remove_prefix(head.size);
   call_handler(text);
@@ -129,23 +133,26 @@ void ServerConnection::call_handler(std::string_view head_text) noexcept {
 
 /// False if it needs more input.
 bool ServerConnection::read_body(std::string_view& input) {
-  const RequestParser::BodyProgress progress = reading_->read_body(input);
+  using Status = BodyReader::Status;
+  const BodyReader::Progress progress = reading_->body.read(input);
   input.remove_prefix(progress.consumed);
   has_progressed_ = has_progressed_ || progress.consumed > 0;
-  int refusal = progress.refusal;
-  if (reading_->collector && refusal == 0) {
+  int refusal = 0;
+  if (progress.status >= Status::malformed) {
+    refusal = progress.status == Status::malformed ? 400 : 431;
+  } else if (reading_->collector) {
     std::string& body = reading_->collector->body_so_far();
     refusal = server_.reserve_body_bytes(body.size(), progress.data.size());
     if (refusal == 0) body += progress.data;
   }
   if (refusal != 0) {
     refuse(refusal);
-  } else if (progress.is_complete) {
+  } else if (progress.status == Status::complete) {
     awaits_continue_ = false;
     expecting_ = keeps_alive_ || unanswered_ != nullptr ? Expecting::head : Expecting::nothing;
     stop_collecting({});
   }
-  return progress.is_complete || progress.consumed > 0;
+  return progress.consumed > 0;
 }
 
 void ServerConnection::collect_body() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <http/body_reader.hpp>
 #include <http/exchange.hpp>
 #include <net/connection.hpp>
 #include <net/system_calls.hpp>
@@ -36,6 +37,7 @@ class ServerConnection final : public Connection, public Listed<ServerConnection
 
   /// What a connection needs only while it reads a request.
   struct Reading : RequestParser {
+    BodyReader body;
     Ref<Exchange> collector;  ///< Who gets the body, if it was asked for.
     TimePoint head_deadline = TimePoint::max();
   };

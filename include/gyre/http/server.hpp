@@ -22,7 +22,7 @@ struct ServerOptions {
 
   /// In bytes (414).
   std::size_t max_request_line = std::size_t{16} * 1024;
-  /// The request line and headers, in bytes (431).
+  /// The request line and headers, in bytes (431). It also bounds a chunk's extensions, and the trailers.
   std::size_t max_head = std::size_t{64} * 1024;
   /// The number of headers (431).
   std::size_t max_headers = 256;
