@@ -32,7 +32,7 @@ char* put(char* out, std::string_view text) noexcept { return std::copy(text.beg
 void ResponseHead::set_field(std::string_view name, std::string_view value, bool replaces) {
   if (equals_ignoring_case(name, "content-length") || equals_ignoring_case(name, "transfer-encoding")) return;
   if (equals_ignoring_case(name, "connection")) {
-    asks_to_close_ = list_has(value, "close");
+    asks_to_close_ = list_has(value, "close") || (asks_to_close_ && !replaces);
     return;
   }
   has_date_ = has_date_ || equals_ignoring_case(name, "date");

@@ -177,7 +177,10 @@ void ServerConnection::stop_collecting(const Result<>& outcome) noexcept {
 void ServerConnection::respond(const ResponseHead& head, std::string_view body) {
   if (unanswered_ != nullptr) std::exchange(unanswered_, nullptr)->detach();
   // A client that waits for a 100 may or may not send its body now, so what follows could not be told apart.
-  keeps_alive_ = keeps_alive_ && !head.asks_to_close() && !awaits_continue_ && !server_.is_closing();
+  if (keeps_alive_ && (head.asks_to_close() || awaits_continue_ || server_.is_closing())) {
+    keeps_alive_ = false;
+    must_linger_ = true;  // the client did not expect this, and its next request may be on the way
+  }
 
   using Persistence = ResponseHead::Persistence;
   const Persistence persistence = is_http_1_0_ ? Persistence::keep_alive : Persistence::implied;
