@@ -79,7 +79,7 @@ Future<std::string> Exchange::take_body() {
 
 void Exchange::finish_body(const Result<>& outcome) noexcept {
   body_->outcome = outcome;
-  if (!outcome) body_->bytes = {};
+  if (!outcome) std::string().swap(body_->bytes);  // assigning would keep the memory
   if (body_->waiter) std::exchange(body_->waiter, std::nullopt)->complete();
 }
 
