@@ -11,16 +11,15 @@
 namespace gyre::detail {
 namespace {
 
-/// The ports of one runtime that may be shared, by address and by who may share them.
+/// The ports that one runtime listens on.
 struct PortTable {
   std::mutex mutex;  ///< Also guards the members of every port.
-  std::multimap<std::string, std::shared_ptr<SharedPort>> ports;
+  std::vector<std::shared_ptr<SharedPort>> ports;
 };
 
-std::string sharing_key(const ContextState& context, const net::SocketAddress& address, bool shared) {
-  if (shared && address.port() != 0) return address.to_string();
-  if (!context.deployment()) return fmt::format("{} for {}", address.to_string(), fmt::ptr(&context));
-  return fmt::format("{} for deployment {}", address.to_string(), context.deployment()->id);
+bool are_of_one_deployment(const Context& left, const Context& right) {
+  const auto& deployment = ContextState::of(left).deployment();
+  return deployment && deployment == ContextState::of(right).deployment();
 }
 
 }  // namespace
@@ -36,23 +35,22 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
                        bool shared) {
     const ContextState& context = ContextState::of(listener->context_);
     auto& table = context.runtime().service<PortTable>();
-    const std::string key = sharing_key(context, address, shared);
 
     const std::scoped_lock lock(table.mutex);
-    // An instance's second server on port 0 shares with the other instances' second.
-    auto [entry, end] = table.ports.equal_range(key);
-    while (entry != end && entry->second->has_member_on(listener->context_)) ++entry;
-    if (entry == end) {
+    listener->wanted_ = address;
+    listener->is_shared_ = shared;
+    auto found = std::ranges::find_if(table.ports, [&](const auto& port) { return port->admits(*listener); });
+    if (found == table.ports.end()) {
       Result<ListeningSocket> socket = listen_on(address);
       if (!socket) return socket.error();
       auto port = std::make_shared<SharedPort>(
           table, ContextState::make(context.runtime(), context.lane(), {}), socket.value().address);
       if (!port->start_accepting(std::move(socket).value())) return closed_error();
-      entry = port->entry_ = table.ports.emplace(key, port);
+      found = table.ports.insert(found, port);
     }
-    entry->second->members_.push_back(listener);
-    listener->port_ = entry->second;
-    listener->address_ = entry->second->address_;
+    (*found)->members_.push_back(listener);
+    listener->port_ = *found;
+    listener->address_ = (*found)->address_;
     return {};
   }
 
@@ -62,17 +60,28 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
       const std::scoped_lock lock(table_.mutex);
       std::erase_if(members_, [&](const auto& member) { return member.get() == &listener; });
       if (!members_.empty()) return {};
-      table_.ports.erase(entry_);
     }
     const Promise<> freed(listener.context_);
     const bool is_open = context_.run_on_context([self, freed] {
-      self->acceptor_.reset();
+      self->close_if_unused();
       freed.complete();
     });
-    return is_open ? freed.future() : Future<>();
+    if (is_open) return freed.future();
+    const std::scoped_lock lock(table_.mutex);
+    std::erase(table_.ports, self);  // the end of its context has closed the socket
+    return {};
   }
 
  private:
+  /// It stays in the table until its socket closes. A server that comes meanwhile could not bind the address,
+  /// and takes the socket over instead.
+  void close_if_unused() {
+    const std::scoped_lock lock(table_.mutex);
+    if (!members_.empty()) return;
+    acceptor_.reset();
+    std::erase(table_.ports, shared_from_this());
+  }
+
   bool start_accepting(ListeningSocket socket) {
     return context_.run_on_context([self = shared_from_this(), socket = std::move(socket)]() mutable {
       self->acceptor_.emplace(core_of(self->context_), std::move(socket),
@@ -80,8 +89,19 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
     });
   }
 
-  [[nodiscard]] bool has_member_on(const Context& context) const {
-    return std::ranges::any_of(members_, [&](const auto& member) { return member->context_ == context; });
+  [[nodiscard]] bool admits(const Listener& newcomer) const {
+    const bool is_named = newcomer.wanted_ == address_;
+    bool has_sibling = false;
+    bool all_agree = true;
+    for (const auto& member : members_) {
+      // So an instance's second server on port 0 shares with the other instances' second.
+      if (member->context_ == newcomer.context_) return false;
+      if (are_of_one_deployment(member->context_, newcomer.context_)) {
+        has_sibling = has_sibling || is_named || member->wanted_ == newcomer.wanted_;
+      }
+      all_agree = all_agree && member->is_shared_ && newcomer.is_shared_;
+    }
+    return has_sibling || (is_named && all_agree);
   }
 
   void deal(AcceptedSocket accepted) {
@@ -97,7 +117,6 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
   }
 
   PortTable& table_;
-  decltype(PortTable::ports)::iterator entry_;
   Context context_;
   net::SocketAddress address_;
   std::optional<Acceptor> acceptor_;  ///< Only for `context_`.

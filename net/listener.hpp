@@ -38,6 +38,9 @@ class Listener : public std::enable_shared_from_this<Listener> {
 
   Context context_;
   Handler handler_;
+  net::SocketAddress
+      wanted_;  ///< Like `is_shared_`, written before it joins a port, for those that join later.
+  bool is_shared_ = false;
   net::SocketAddress address_;
   std::shared_ptr<SharedPort> port_;  ///< Null once it has closed.
 };
