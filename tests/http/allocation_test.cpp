@@ -1,0 +1,50 @@
+// A program of its own, since it replaces operator new.
+
+#include <tests/http/site.hpp>
+
+#include <cstdlib>
+
+using namespace support;
+
+namespace {
+
+constinit thread_local long allocations = 0;
+
+}  // namespace
+
+// The forms for arrays, and those that do not throw, call these. They stay out of line, or GCC takes
+// `free` for a mismatch.
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* block = std::malloc(std::max<std::size_t>(size, 1))) return block;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
+
+TEST_CASE("a plain request allocates nothing once the server is warm") {
+  int depth = 1;
+  SUBCASE("one at a time") { depth = 1; }
+  SUBCASE("pipelined") { depth = 100; }
+
+  std::atomic<long> on_the_loop = 0;
+  gyre::Runtime runtime(patient_runtime());
+  const auto handler = [&](const gyre::http::Request& request) {
+    request.response().header("Content-Type", "text/plain").end(request.header("Host").value_or(""));
+    on_the_loop = allocations;
+  };
+  Client client(gyre::http::serve(runtime.get_or_create_context(), {}, handler).get().port());
+  std::string requests;
+  for (int index = 0; index < depth; ++index) requests += get("/", "Connection: keep-alive\r\n");
+  const auto count_after = [&](int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      client.send(requests);
+      for (int index = 0; index < depth; ++index) REQUIRE(client.reply().body == "test");
+    }
+    return on_the_loop.load();
+  };
+
+  const long when_warm = count_after(1000);
+  CHECK(when_warm > 0);  // the counting works
+  CHECK(count_after(1000) == when_warm);
+}
