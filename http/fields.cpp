@@ -10,6 +10,7 @@ namespace {
 constexpr std::uint8_t in_name = 1;
 constexpr std::uint8_t in_value = 2;
 constexpr std::uint8_t in_host = 4;
+constexpr std::uint8_t in_ipv6 = 8;
 
 constexpr std::array<std::uint8_t, 256> allowed = [] {
   std::array<std::uint8_t, 256> table{};
@@ -20,6 +21,7 @@ constexpr std::array<std::uint8_t, 256> allowed = [] {
     };
     if (is_in("!#$%&'*+-.^_`|~")) table[byte] |= in_name;
     if (is_in("!$%&'()*+-.;=_~")) table[byte] |= in_host;  // a comma would make it two hosts to a proxy
+    if (is_in(":.%-_")) table[byte] |= in_ipv6;            // with its zone
     if (c == '\t' || (byte >= ' ' && byte != 0x7f)) table[byte] |= in_value;
   }
   return table;
@@ -36,25 +38,17 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) noexcept {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 bool is_token_char(char c) noexcept { return is_allowed(c, in_name); }
 
 bool is_text_char(char c) noexcept { return is_allowed(c, in_value); }
 
 bool is_host(std::string_view value) noexcept {
-  const bool is_literal = value.starts_with('[');
-  std::size_t at = is_literal ? 1 : 0;
-  while (at < value.size() && (is_allowed(value[at], in_host) || (is_literal && value[at] == ':'))) ++at;
-  if (is_literal && (at == 1 || at == value.size() || value[at++] != ']')) return false;
-  if (at == value.size()) return true;
-  return value[at] == ':' &&
-         std::ranges::all_of(value.substr(at + 1), [](char c) { return c >= '0' && c <= '9'; });
+  std::size_t end = value.size();
+  while (end > 0 && value[end - 1] >= '0' && value[end - 1] <= '9') --end;
+  if (end > 0 && value[end - 1] == ':') value = value.substr(0, end - 1);
+  if (is_allowed(value, in_host)) return true;
+  return value.size() > 2 && value.front() == '[' && value.back() == ']' &&
+         is_allowed(value.substr(1, value.size() - 2), in_ipv6);
 }
 
 http::Header split_field(std::string_view line) noexcept {

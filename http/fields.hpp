@@ -41,7 +41,12 @@ inline std::string_view take_line(std::string_view& lines) noexcept {
 }
 
 /// Without the spaces, tabs and line ends around it.
-std::string_view trim(std::string_view text) noexcept;
+constexpr std::string_view trim(std::string_view text) noexcept {
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 /// The parts of a valid line.
 http::Header split_field(std::string_view line) noexcept;

@@ -26,7 +26,7 @@ RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
   if (status != HPE_PAUSED) return {.refusal = 400};
 
   head_bytes_read_ = 0;
-  std::string_view lines(input.data(), parser_.error_pos);
+  std::string_view lines = input.substr(0, static_cast<std::size_t>(parser_.error_pos - input.data()));
   head_ = {.size = lines.size(),
            .content_length = parser_.content_length,
            .is_chunked = (parser_.flags & F_CHUNKED) != 0,
@@ -93,17 +93,20 @@ bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
   switch (to_lower(line.front())) {
     case ':': return false;
     case 'c':
+      if (line == "Connection: keep-alive\r\n") {  // so common that it is worth the short cut
+        seen.keep_alive = true;
+        return true;
+      }
       if (!is_field(line, "connection")) return !is_field(line, "content-length") || !ends_in_tab();
       seen.close = seen.close || list_has(value_after("connection"), "close");
-      if (head_.is_http_1_0)
-        seen.keep_alive = seen.keep_alive || list_has(value_after("connection"), "keep-alive");
+      seen.keep_alive = seen.keep_alive || list_has(value_after("connection"), "keep-alive");
       return true;
     case 'e':
       if (is_field(line, "expect") && list_has(value_after("expect"), "100-continue"))
         head_.expects_continue = true;
       return true;
     case 'h':
-      if (!is_field(line, "host")) return true;
+      if (!line.starts_with("Host:") && !is_field(line, "host")) return true;
       ++seen.hosts;
       return is_host(value_after("host"));
     case 't': {

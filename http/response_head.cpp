@@ -25,7 +25,7 @@ const DateLine& date_line() {
   return line;
 }
 
-char* put(char* out, std::string_view text) noexcept { return std::copy(text.begin(), text.end(), out); }
+char* put(char* out, std::string_view text) noexcept { return std::ranges::copy(text, out).out; }
 
 }  // namespace
 

@@ -189,7 +189,7 @@ void ServerConnection::respond(const ResponseHead& head, std::string_view body) 
   is_head_method_ = false;
   has_progressed_ = true;
 
-  if (!keeps_alive_ && !(expecting_ == Expecting::body && reading_->collector)) {
+  if (!keeps_alive_ && (expecting_ != Expecting::body || !reading_->collector)) {
     must_linger_ = must_linger_ || expecting_ == Expecting::body;
     expecting_ = Expecting::nothing;
   }

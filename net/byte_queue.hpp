@@ -28,9 +28,7 @@ class ByteQueue {
   }
   void commit(char* end) noexcept { end_ = end; }
 
-  void append(std::string_view bytes) {
-    commit(std::copy(bytes.begin(), bytes.end(), reserve(bytes.size())));
-  }
+  void append(std::string_view bytes) { commit(std::ranges::copy(bytes, reserve(bytes.size())).out); }
 
   void consume(std::size_t size) noexcept {
     begin_ += size;
