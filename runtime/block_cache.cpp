@@ -12,38 +12,44 @@ namespace {
 // AddressSanitizer can only find a use after free in blocks that are really freed.
 constexpr bool caching = GYRE_ADDRESS_SANITIZER == 0;
 
-constexpr std::size_t batch_bytes = std::size_t{64} * 1024;
-constexpr std::size_t largest_batch = 128;
-constexpr std::size_t depot_bytes_per_class = std::size_t{4} * 1024 * 1024;
+constexpr std::size_t batch_bytes = std::size_t{16} * 1024;
+constexpr std::size_t depot_bytes_per_large_class = std::size_t{4} * 1024 * 1024;
 
 struct SizeClass {
   explicit SizeClass(std::size_t size) noexcept
       : index(block_class(size)),
-        block_size(size <= largest_stepped_block ? (index + 1) * block_step : std::bit_ceil(size)),
-        batch(std::clamp<std::size_t>(batch_bytes / block_size, 1, largest_batch)) {}
+        is_small(size <= largest_stepped_block),
+        block_size(is_small ? (index + 1) * block_step : std::bit_ceil(size)),
+        batch(std::max<std::size_t>(batch_bytes / block_size, 1)) {}
 
   std::size_t index;
+  bool is_small;
   std::size_t block_size;
-  std::size_t batch;  ///< A thread keeps up to two of these.
+  std::size_t batch;  ///< A thread keeps about two of these.
 };
 
 void free_all(FreeBlock* block) noexcept {
   while (block != nullptr) ::operator delete(std::exchange(block, block->next));
 }
 
-/// The full batches of one size class that no thread holds.
+/// The blocks of one size class that no thread holds, in batches.
 class Depot {
  public:
-  FreeBlock* take() noexcept {
-    const std::scoped_lock lock(mutex_);
-    if (first_ == nullptr) return nullptr;
-    --batches_;
-    return std::exchange(first_, first_->next_batch);
+  /// A list of at least one block.
+  FreeBlock* take(const SizeClass& size) {
+    std::unique_lock lock(mutex_);
+    if (first_ != nullptr) {
+      --batches_;
+      return std::exchange(first_, first_->next_batch);
+    }
+    lock.unlock();
+    return size.is_small ? cut_slab(size) : ::new (::operator new(size.block_size)) FreeBlock{};
   }
 
   void give(FreeBlock* batch, const SizeClass& size) noexcept {
+    if (batch == nullptr) return;
     std::unique_lock lock(mutex_);
-    if (batches_ * size.batch * size.block_size >= depot_bytes_per_class) {
+    if (!size.is_small && batches_ * size.batch * size.block_size >= depot_bytes_per_large_class) {
       lock.unlock();
       return free_all(batch);
     }
@@ -52,9 +58,22 @@ class Depot {
   }
 
  private:
+  FreeBlock* cut_slab(const SizeClass& size) {
+    // Its first block links the slabs, so that a leak checker can reach each by its start.
+    auto* slab = static_cast<std::byte*>(::operator new(batch_bytes + size.block_size));
+    FreeBlock* list = nullptr;
+    for (std::size_t index = size.batch; index > 0; --index) {
+      list = ::new (slab + index * size.block_size) FreeBlock{.next = list, .next_batch = nullptr};
+    }
+    const std::scoped_lock lock(mutex_);
+    slabs_ = ::new (slab) FreeBlock{.next = slabs_, .next_batch = nullptr};
+    return list;
+  }
+
   std::mutex mutex_;
   FreeBlock* first_ = nullptr;
   std::size_t batches_ = 0;
+  FreeBlock* slabs_ = nullptr;
 };
 
 Depot& depot(const SizeClass& size) {
@@ -66,14 +85,18 @@ Depot& depot(const SizeClass& size) {
 constinit thread_local bool thread_is_ending = false;
 
 /// False once the thread's lists have been given up for good.
-bool may_cache() noexcept {
+bool has_lists() noexcept {
   struct Cleaner {
     ~Cleaner() {
       thread_is_ending = true;
-      for (FreeList& list : free_lists) free_all(std::exchange(list, {}).first);
+      for (std::size_t size = block_step; size <= largest_cached_block;
+           size += size < largest_stepped_block ? block_step : size) {
+        const SizeClass size_class(size);
+        depot(size_class).give(std::exchange(free_lists[size_class.index], {}).first, size_class);
+      }
     }
   };
-  if (!caching || thread_is_ending) return false;
+  if (thread_is_ending) return false;
   thread_local const Cleaner cleaner;
   return true;
 }
@@ -85,24 +108,27 @@ constinit thread_local std::array<FreeList, block_classes> free_lists;
 void* allocate_uncached(std::size_t size) {
   if (!caching || size > largest_cached_block) return ::operator new(size);
   const SizeClass size_class(size);
-  FreeBlock* batch = may_cache() ? depot(size_class).take() : nullptr;
-  if (batch == nullptr) return ::operator new(size_class.block_size);
-  free_lists[size_class.index] = {.first = batch->next, .room = size_class.batch + 1};
+  FreeBlock* batch = depot(size_class).take(size_class);
+  if (has_lists()) {
+    free_lists[size_class.index] = {.first = batch->next, .room = size_class.batch + 1};
+  } else {
+    depot(size_class).give(batch->next, size_class);
+  }
   return batch;
 }
 
 void deallocate_uncached(void* block, std::size_t size) noexcept {
-  if (size > largest_cached_block || !may_cache()) return ::operator delete(block);
+  if (!caching || size > largest_cached_block) return ::operator delete(block);
   const SizeClass size_class(size);
+  if (!has_lists()) return depot(size_class).give(::new (block) FreeBlock{}, size_class);
+
+  // The newest blocks stay, since they are the likeliest to be in the cache.
   FreeList& list = free_lists[size_class.index];
-  if (list.first == nullptr) {
-    list.room = 2 * size_class.batch;
-  } else {
-    FreeBlock* last_kept = list.first;
-    for (std::size_t i = 1; i < size_class.batch; ++i) last_kept = last_kept->next;
-    depot(size_class).give(std::exchange(last_kept->next, nullptr), size_class);
-    list.room = size_class.batch;
-  }
+  FreeBlock** older = &list.first;
+  std::size_t kept = 0;
+  for (; kept < size_class.batch && *older != nullptr; ++kept) older = &(*older)->next;
+  depot(size_class).give(std::exchange(*older, nullptr), size_class);
+  list.room = 2 * size_class.batch - kept;
   deallocate_block(block, size);
 }
 

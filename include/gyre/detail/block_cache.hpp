@@ -2,7 +2,11 @@
 
 // Recycles the memory of coroutine frames, timers and buffers, so that a warm loop never calls malloc.
 // Each thread has its own free lists. A block may be freed on any thread: lists that overflow pass whole
-// batches to a bounded depot, where threads that run dry find them.
+// batches to a depot, where threads that run dry find them.
+//
+// Small blocks are cut from slabs, and are kept for the life of the process. Handing a million of them back to
+// glibc makes some later call merge them all, which stalls a loop for tens of milliseconds. Of the large blocks,
+// the depot keeps a few megabytes.
 
 #include <array>
 #include <bit>
