@@ -16,7 +16,7 @@ Exchange* Exchange::make(ServerConnection& connection, const RequestHead& head, 
   return ::new (block) Exchange(connection, head);
 }
 
-Exchange::Exchange(ServerConnection& connection, const RequestHead& head) noexcept
+inline Exchange::Exchange(ServerConnection& connection, const RequestHead& head) noexcept
     : context_(&connection.context()),
       connection_(&connection),
       peer_(connection.peer()),
@@ -26,8 +26,14 @@ Exchange::Exchange(ServerConnection& connection, const RequestHead& head) noexce
       has_body_(head.has_body) {}
 
 void Exchange::on_last_handle_dropped() noexcept {
+  if (context().is_current()) [[likely]]
+    return destroy();
+  destroy_on_context();
+}
+
+[[gnu::noinline]] void Exchange::destroy_on_context() noexcept {
   // If the post fails, the context has ended, and has closed the connection.
-  if (context().is_current() || !context().post([this] { destroy(); })) destroy();
+  if (!context().post([this] { destroy(); })) destroy();
 }
 
 void Exchange::destroy() noexcept {
@@ -96,17 +102,20 @@ namespace {
 
 using detail::Exchange;
 
+/// Apart from `on_context`, so that the usual case there needs no stack frame.
+template <class F, class... Texts>
+[[gnu::noinline]] void carry_over(Exchange& exchange, F change, Texts... texts) {
+  exchange.context().submit(
+      [held = detail::Ref(&exchange), change, ... copies = std::string(texts)] { change(*held, copies...); });
+}
+
 /// Calls `change(exchange, texts...)` on the exchange's context: now, or in a task that has copies of the
 /// texts.
 template <class F, class... Texts>
 void on_context(Exchange& exchange, F change, Texts... texts) {
-  if (exchange.context().is_current()) [[likely]] {
-    change(exchange, texts...);
-  } else {
-    exchange.context().submit([held = detail::Ref(&exchange), change, ... copies = std::string(texts)] {
-      change(*held, copies...);
-    });
-  }
+  if (exchange.context().is_current()) [[likely]]
+    return change(exchange, texts...);
+  carry_over(exchange, change, texts...);
 }
 
 template <bool Replaces>

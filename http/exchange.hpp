@@ -56,6 +56,7 @@ class Exchange {
     return {reinterpret_cast<const char*>(this + 1), size_};
   }
   void on_last_handle_dropped() noexcept;
+  void destroy_on_context() noexcept;
   void destroy() noexcept;
 
   ContextPin context_;

@@ -36,6 +36,14 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
   return where != 0;
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_field(std::string_view name) {
+  if (name.empty() || !is_allowed(name, in_name)) {
+    throw Error(Errc::invalid_argument, fmt::format("{:?} cannot be the name of a header", name));
+  }
+  throw Error(Errc::invalid_argument,
+              fmt::format("the value of the header {} holds a control character", name));
+}
+
 }  // namespace
 
 bool is_token_char(char c) noexcept { return is_allowed(c, in_name); }
@@ -66,13 +74,8 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
 }
 
 void check_field(std::string_view name, std::string_view value) {
-  if (name.empty() || !is_allowed(name, in_name)) [[unlikely]] {
-    throw Error(Errc::invalid_argument, fmt::format("{:?} cannot be the name of a header", name));
-  }
-  if (!is_allowed(value, in_value)) [[unlikely]] {
-    throw Error(Errc::invalid_argument,
-                fmt::format("the value of the header {} holds a control character", name));
-  }
+  if (name.empty() || !is_allowed(name, in_name) || !is_allowed(value, in_value)) [[unlikely]]
+    refuse_field(name);
 }
 
 }  // namespace gyre::detail

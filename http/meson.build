@@ -15,8 +15,9 @@ if not llhttp.found()
   llhttp = declare_dependency(
     dependencies: llhttp_interface,
     link_with: static_library('llhttp',
-      share / 'llhttp/api.c', share / 'llhttp/http.c', share / 'llhttp/llhttp.c',
-      c_args: host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : [],
+      'llhttp_sources.c',
+      c_args: ['-funsigned-char'] + (host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : []),
+      include_directories: include_directories(share, is_system: true),
       dependencies: llhttp_interface,
       override_options: ['warning_level=0', 'werror=false'],
       gnu_symbol_visibility: 'hidden',

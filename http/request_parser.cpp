@@ -2,7 +2,23 @@
 
 #include <http/fields.hpp>
 
+#include <array>
+#include <cstring>
+
 namespace gyre::detail {
+namespace {
+
+/// The first characters of the lines that `note_field` has something to say about.
+constexpr std::array<bool, 256> needs_a_look = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte) {
+    table[byte] = byte <= ' ' ||
+                  std::string_view(":ceht").find(to_lower(static_cast<char>(byte))) != std::string_view::npos;
+  }
+  return table;
+}();
+
+}  // namespace
 
 // llhttp stops at the end of the head, and starts anew for the next.
 constinit const llhttp_settings_t RequestParser::settings = [] {
@@ -38,8 +54,8 @@ RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
 }
 
 /// The request line is judged as soon as it is there: a client that sends no version sends nothing more.
-RequestParser::Refusal RequestParser::check_unfinished(std::string_view input, std::size_t fresh_from,
-                                                       const http::ServerOptions& limits) noexcept {
+[[gnu::noinline]] RequestParser::Refusal RequestParser::check_unfinished(
+    std::string_view input, std::size_t fresh_from, const http::ServerOptions& limits) noexcept {
   if (!has_line_end_) {
     const std::size_t end = input.find('\n', fresh_from);
     has_line_end_ = end != std::string_view::npos;
@@ -53,8 +69,8 @@ RequestParser::Refusal RequestParser::check_unfinished(std::string_view input, s
 }
 
 /// llhttp also takes no version at all, other protocols, and runs of spaces.
-RequestParser::Refusal RequestParser::check_request_line(std::string_view line,
-                                                         const http::ServerOptions& limits) noexcept {
+inline RequestParser::Refusal RequestParser::check_request_line(std::string_view line,
+                                                                const http::ServerOptions& limits) noexcept {
   constexpr std::string_view ending = " HTTP/1.1\r\n";
   if (line.size() <= ending.size()) return 400;
   if (line.size() - crlf.size() > limits.max_request_line) return 414;
@@ -69,14 +85,18 @@ RequestParser::Refusal RequestParser::check_request_line(std::string_view line,
 }
 
 /// Some versions of llhttp also take folded lines, a leading space, an empty name and a bare LF.
-RequestParser::Refusal RequestParser::check_fields(std::string_view lines,
-                                                   const http::ServerOptions& limits) noexcept {
+inline RequestParser::Refusal RequestParser::check_fields(std::string_view lines,
+                                                          const http::ServerOptions& limits) noexcept {
   Seen seen;
   std::size_t fields = 0;
-  for (; lines != crlf; ++fields) {
-    const std::string_view line = take_line(lines);
-    if (!line.ends_with(crlf) || static_cast<unsigned char>(line.front()) <= ' ') return 400;
-    if (!note_field(line, seen)) return 400;
+  if (!lines.ends_with(crlf)) return 400;
+  const char* const end = lines.data() + lines.size() - crlf.size();
+  for (const char* start = lines.data(); start != end; ++fields) {
+    const auto* last =
+        static_cast<const char*>(std::memchr(start, '\n', static_cast<std::size_t>(end - start)));
+    if (last == nullptr || last[-1] != '\r') return 400;
+    if (needs_a_look[static_cast<unsigned char>(*start)] && !note_field({start, last + 1}, seen)) return 400;
+    start = last + 1;
   }
   if (seen.hosts > 1 || (seen.hosts == 0 && !head_.is_http_1_0)) return 400;
   if (fields > limits.max_headers) return 431;
@@ -86,12 +106,11 @@ RequestParser::Refusal RequestParser::check_fields(std::string_view lines,
 }
 
 /// False if it makes the request malformed.
-bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
+inline bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
   // Only some versions of llhttp take a tab behind the value of a field that frames the body.
   const auto ends_in_tab = [line] { return line[line.find_last_not_of(" \r\n")] == '\t'; };
   const auto value_after = [line](std::string_view name) { return trim(line.substr(name.size() + 1)); };
   switch (to_lower(line.front())) {
-    case ':': return false;
     case 'c':
       if (line == "Connection: keep-alive\r\n") {  // so common that it is worth the short cut
         seen.keep_alive = true;
@@ -117,7 +136,7 @@ bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
       // trusted.
       return head_.is_chunked && !head_.is_http_1_0 && !codings.empty() && !ends_in_tab();
     }
-    default: return true;
+    default: return false;  // a space, a control character or a colon
   }
 }
 

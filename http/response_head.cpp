@@ -14,30 +14,59 @@ namespace {
 
 using DateLine = std::array<char, std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size()>;
 
-/// Formatted once a second on each thread. fmt writes English names whatever the locale.
+[[gnu::noinline]] void format_date(DateLine& line, std::time_t time) {
+  // fmt writes English names whatever the locale.
+  fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(time));
+}
+
+/// Formatted once a second on each thread.
 const DateLine& date_line() {
   constinit thread_local std::time_t formatted_at = -1;
   constinit thread_local DateLine line{};
-  if (const std::time_t now = std::time(nullptr); now != formatted_at) [[unlikely]] {
-    formatted_at = now;
-    fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(now));
-  }
+  if (const std::time_t now = std::time(nullptr); now != formatted_at) [[unlikely]]
+    format_date(line, formatted_at = now);
   return line;
 }
 
-char* put(char* out, std::string_view text) noexcept { return std::ranges::copy(text, out).out; }
+[[gnu::noinline]] char* write_status_line(char* out, int status) {
+  return fmt::format_to(out, "HTTP/1.1 {} {}\r\n", status, reason_phrase(status));
+}
+
+// The fields that the server has a say in.
+constexpr std::string_view connection = "connection";
+constexpr std::string_view content_length = "content-length";
+constexpr std::string_view date = "date";
+constexpr std::string_view transfer_encoding = "transfer-encoding";
+
+bool may_be_the_servers(std::string_view name) noexcept {
+  return name.size() == connection.size() || name.size() == content_length.size() ||
+         name.size() == date.size() || name.size() == transfer_encoding.size();
+}
 
 }  // namespace
 
 void ResponseHead::set_field(std::string_view name, std::string_view value, bool replaces) {
-  if (equals_ignoring_case(name, "content-length") || equals_ignoring_case(name, "transfer-encoding")) return;
-  if (equals_ignoring_case(name, "connection")) {
-    asks_to_close_ = list_has(value, "close") || (asks_to_close_ && !replaces);
+  if (may_be_the_servers(name) && !note_servers_field(name, value, replaces)) [[unlikely]]
     return;
-  }
-  has_date_ = has_date_ || equals_ignoring_case(name, "date");
+  if (replaces && !fields_.empty()) erase_fields(name);
+  char* out = fields_.reserve(name.size() + value.size() + 4);
+  out = copy_bytes(copy_bytes(out, name), ": ");
+  fields_.commit(copy_bytes(copy_bytes(out, value), crlf));
+}
 
-  for (std::size_t offset = 0; replaces && offset < fields_.size();) {
+/// False if the field is not to be written as it is.
+[[gnu::noinline]] bool ResponseHead::note_servers_field(std::string_view name, std::string_view value,
+                                                        bool replaces) noexcept {
+  if (equals_ignoring_case(name, connection)) {
+    asks_to_close_ = list_has(value, "close") || (asks_to_close_ && !replaces);
+    return false;
+  }
+  has_date_ = has_date_ || equals_ignoring_case(name, date);
+  return !equals_ignoring_case(name, content_length) && !equals_ignoring_case(name, transfer_encoding);
+}
+
+[[gnu::noinline]] void ResponseHead::erase_fields(std::string_view name) noexcept {
+  for (std::size_t offset = 0; offset < fields_.size();) {
     std::string_view rest = fields_.view().substr(offset);
     const std::string_view line = take_line(rest);
     if (is_field(line, name)) {
@@ -46,27 +75,21 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
       offset += line.size();
     }
   }
-  char* out = fields_.reserve(name.size() + value.size() + 4);
-  fields_.commit(put(put(put(put(out, name), ": "), value), crlf));
 }
 
 void ResponseHead::write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const {
   constexpr std::size_t longest_without_fields = 192;
   char* out = output.reserve(longest_without_fields + fields_.size());
-  if (status_ == 200) {
-    out = put(out, "HTTP/1.1 200 OK\r\n");
-  } else {
-    out = fmt::format_to(out, "HTTP/1.1 {} {}\r\n", status_, reason_phrase(status_));
-  }
-  out = put(out, fields_.view());
-  if (!has_date_) out = put(out, {date_line().data(), sizeof(DateLine)});
-  if (persistence == Persistence::close) out = put(out, "Connection: close\r\n");
-  if (persistence == Persistence::keep_alive) out = put(out, "Connection: keep-alive\r\n");
+  out = status_ == 200 ? copy_bytes(out, "HTTP/1.1 200 OK\r\n") : write_status_line(out, status_);
+  out = copy_bytes(out, fields_.view());
+  if (!has_date_) out = copy_bytes(out, {date_line().data(), sizeof(DateLine)});
+  if (persistence == Persistence::close) out = copy_bytes(out, "Connection: close\r\n");
+  if (persistence == Persistence::keep_alive) out = copy_bytes(out, "Connection: keep-alive\r\n");
   if (status_ != 204 && status_ != 304) {
-    out = put(out, "Content-Length: ");
-    out = put(std::to_chars(out, out + 20, allows_body() ? body_size : 0).ptr, crlf);
+    out = copy_bytes(out, "Content-Length: ");
+    out = copy_bytes(std::to_chars(out, out + 20, allows_body() ? body_size : 0).ptr, crlf);
   }
-  output.commit(put(out, crlf));
+  output.commit(copy_bytes(out, crlf));
 }
 
 std::string_view reason_phrase(int status) noexcept {

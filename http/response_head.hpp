@@ -27,6 +27,9 @@ class ResponseHead {
   void write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const;
 
  private:
+  bool note_servers_field(std::string_view name, std::string_view value, bool replaces) noexcept;
+  void erase_fields(std::string_view name) noexcept;
+
   ByteQueue fields_;
   std::uint16_t status_;
   bool has_date_ = false;

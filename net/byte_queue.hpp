@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gyre/detail/block_cache.hpp>
+#include <net/copy_bytes.hpp>
 
 #include <algorithm>
 #include <string_view>
@@ -28,7 +29,7 @@ class ByteQueue {
   }
   void commit(char* end) noexcept { end_ = end; }
 
-  void append(std::string_view bytes) { commit(std::ranges::copy(bytes, reserve(bytes.size())).out); }
+  void append(std::string_view bytes) { commit(copy_bytes(reserve(bytes.size()), bytes)); }
 
   void consume(std::size_t size) noexcept {
     begin_ += size;
@@ -46,8 +47,15 @@ class ByteQueue {
   }
 
  private:
+  static constexpr std::size_t smallest_block = 4096;
+
   void grow(std::size_t more) {
-    constexpr std::size_t smallest_block = 4096;
+    if (block_ != nullptr || more > smallest_block) return move_to_larger_block(more);
+    block_ = begin_ = end_ = static_cast<char*>(allocate_block(smallest_block));
+    limit_ = block_ + smallest_block;
+  }
+
+  [[gnu::noinline]] void move_to_larger_block(std::size_t more) {
     const std::size_t capacity = std::max(smallest_block, 2 * size() + more);
     const std::size_t rounded = capacity <= largest_cached_block ? std::bit_ceil(capacity) : capacity;
     auto* block = static_cast<char*>(allocate_block(rounded));
