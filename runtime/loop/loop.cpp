@@ -20,11 +20,6 @@ constexpr auto nap = 50us;
 /// A sleeping thread starts late. For a timer nearer than this, an adaptive loop wakes early and spins.
 constexpr auto short_timer = 1ms;
 
-/// A consumer on a producer's heels takes the cache line away from it at every task. Standing back this long
-/// lets it fill whole lines.
-constexpr auto stream_gap = 2us;
-constexpr std::size_t tasks_of_a_stream = 3;
-
 }  // namespace
 
 Loop::Loop(const Settings& settings)
@@ -59,7 +54,7 @@ void Loop::turn() {
   wait();
   if (has_events()) handle_events();
   if (wheel_.next_work() <= timer_time()) fire_timers();
-  is_fed_a_stream_ = run_tasks(task_budget_, now_) >= tasks_of_a_stream;
+  is_fed_a_stream_ = run_tasks(task_budget_, now_) >= SpinPolicy::tasks_of_a_stream;
   flush();
   this_thread.context.store(nullptr, std::memory_order_relaxed);
   if (!observers_.empty()) [[unlikely]]
@@ -94,7 +89,7 @@ void Loop::wait() {
 
 bool Loop::spin_until(TimePoint end) {
   if (is_fed_a_stream_) {
-    const TimePoint gap_end = std::min(end, now_ + stream_gap);
+    const TimePoint gap_end = std::min(end, now_ + SpinPolicy::stream_gap);
     do {
       poll();
       now_ = read_clock_between_handlers();

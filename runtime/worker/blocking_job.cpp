@@ -16,7 +16,7 @@ Result<> BlockingJob::submit() noexcept {
   if (options_.ordered) {
     context.ordered_jobs().push(*this);
   } else {
-    pool_->push(*this);
+    pool_->push_job(*this);
   }
   return {};
 }

@@ -27,23 +27,42 @@ Result<> Pool::ensure_thread() {
 
 Result<> Pool::admit_job() {
   if (Result<> ensured = ensure_thread(); !ensured) return ensured;
-  if (waiting_jobs_.fetch_add(1, std::memory_order_relaxed) < settings_.max_waiting_jobs) return {};
+  const std::uint64_t earlier = jobs_admitted_.fetch_add(1, std::memory_order_relaxed);
+  const auto has_room = [&] {
+    const std::uint64_t dismissed = last_seen_dismissed_.load(std::memory_order_relaxed);
+    return earlier < dismissed || earlier - dismissed < settings_.max_waiting_jobs;
+  };
+  if (has_room()) return {};
+  last_seen_dismissed_.store(jobs_dismissed_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  if (has_room()) return {};
   dismiss_job();
   return Error(Errc::overloaded, fmt::format("{} blocking jobs are waiting in the pool {}",
                                              settings_.max_waiting_jobs, settings_.name));
 }
 
+void Pool::push_job(BlockingJob& job) noexcept {
+  job.next_in_inbox_ = inbox_.load(std::memory_order_relaxed);
+  while (!inbox_.compare_exchange_weak(job.next_in_inbox_, &job)) {
+  }
+  if (!wants_seeker_) return;
+  Lock held = lock();
+  collect();
+  unlock_and_find_seeker(held);
+}
+
 void Pool::push(Runnable& runnable) noexcept {
   Lock held = lock();
-  if (queue_.empty()) has_work_.store(true, std::memory_order_relaxed);
+  collect();
   queue_.push_back(runnable);
   unlock_and_find_seeker(held);
 }
 
 bool Pool::remove(Runnable& runnable) noexcept {
-  const Lock held = lock();
+  Lock held = lock();
+  collect();
   const bool is_queued = runnable.is_listed();
   runnable.unlist();
+  unlock_and_find_seeker(held);
   return is_queued;
 }
 
@@ -53,14 +72,38 @@ void Pool::retire() noexcept {
   wake_.notify_all();
 }
 
+/// Moves the inbox to the queue. False if that is still empty.
+bool Pool::collect() noexcept {
+  if (inbox_ != nullptr) {
+    List<Runnable> oldest_first;
+    for (BlockingJob* job = inbox_.exchange(nullptr); job != nullptr; job = job->next_in_inbox_) {
+      oldest_first.push_front(static_cast<Runnable&>(*job));
+    }
+    queue_.splice(oldest_first);
+  }
+  return !queue_.empty();
+}
+
+/// Also follows each change in the number of threads that sleep or run.
+void Pool::set_seeker(bool has_seeker) noexcept {
+  has_seeker_ = has_seeker;
+  const bool wants_seeker = !has_seeker && (sleeping_ > 0 || running_ < settings_.options.size);
+  if (wants_seeker_.load(std::memory_order_relaxed) != wants_seeker) wants_seeker_ = wants_seeker;
+}
+
 void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
-  if (has_seeker_ || queue_.empty()) return lock.unlock();
+  if (queue_.empty()) return lock.unlock();
+  if (has_seeker_) {
+    was_pushed_to_.store(true, std::memory_order_relaxed);
+    return lock.unlock();
+  }
   if (sleeping_ == 0) {
     // If the system refuses, the threads that there are will get to it.
     if (running_ < settings_.options.size) static_cast<void>(start_thread());
     return lock.unlock();
   }
-  has_seeker_ = is_wake_pending_ = true;
+  is_wake_pending_ = true;
+  set_seeker(true);
   // What was queued may run, and give up the last share in the pool, as soon as the lock is free.
   const std::shared_ptr<Pool> alive = shared_from_this();
   lock.unlock();
@@ -76,50 +119,75 @@ Result<> Pool::start_thread() noexcept {
   }
   ++started_;
   ++running_;
-  has_seeker_ = true;
+  set_seeker(true);
   has_thread_.store(true, std::memory_order_relaxed);
   return {};
 }
 
 void Pool::work() noexcept {
   Lock held = lock();
-  has_seeker_ = false;
-  while (true) {
-    if (Runnable* runnable = queue_.pop_front()) {
+  stop_seeking();
+  for (std::size_t run_in_a_row = 0;;) {
+    if (!queue_.empty() || collect()) {
+      Runnable& runnable = *queue_.pop_front();
       unlock_and_find_seeker(held);
-      runnable->run();
+      runnable.run();
+      ++run_in_a_row;
       held = lock();
-    } else if (is_retired_) {
-      break;
-    } else if (!spin(held) && queue_.empty()) {
+    } else if (is_retired_ && leave()) {
+      return;
+    } else if (!is_retired_ && !spin(held, std::exchange(run_in_a_row, 0) >= SpinPolicy::tasks_of_a_stream)) {
       sleep(held);
     }
   }
-  if (--running_ == 0) has_thread_.store(false, std::memory_order_relaxed);
 }
 
-bool Pool::spin(Lock& lock) noexcept {
+/// What came in while it was the seeker woke nobody, so it must be in the queue before anything is taken.
+void Pool::stop_seeking() noexcept {
+  set_seeker(false);
+  collect();
+}
+
+/// False if work came in meanwhile.
+bool Pool::leave() noexcept {
+  --running_;
+  set_seeker(has_seeker_);
+  const bool has_work = collect();
+  if (has_work) ++running_;
+  has_thread_.store(running_ > 0, std::memory_order_relaxed);
+  return !has_work;
+}
+
+bool Pool::spin(Lock& lock, bool is_fed_a_stream) noexcept {
   if (has_seeker_ || !spin_policy_.should_spin()) return false;
-  has_seeker_ = true;
-  has_work_.store(false, std::memory_order_relaxed);
+  set_seeker(true);
+  was_pushed_to_.store(false, std::memory_order_relaxed);
   lock.unlock();
-  const TimePoint end = real_now() + SpinPolicy::longest_spin;
-  while (!has_work_.load(std::memory_order_relaxed) && real_now() < end) cpu_relax();
+
+  const TimePoint start = real_now();
+  while (is_fed_a_stream && real_now() < start + SpinPolicy::stream_gap) cpu_relax();
+  bool found_work = false;
+  for (; !found_work && real_now() < start + SpinPolicy::longest_spin; cpu_relax()) {
+    found_work =
+        inbox_.load(std::memory_order_relaxed) != nullptr || was_pushed_to_.load(std::memory_order_relaxed);
+  }
+
   lock = this->lock();
-  has_seeker_ = false;
-  const bool found_work = has_work_.load(std::memory_order_relaxed);
+  stop_seeking();
   spin_policy_.after_spin(found_work);
   spin_policy_.give_up_core();
   return found_work;
 }
 
 void Pool::sleep(Lock& lock) noexcept {
-  idle_since_ = real_now();
   ++sleeping_;
+  set_seeker(has_seeker_);
+  if (collect()) return static_cast<void>(--sleeping_);
+  idle_since_ = real_now();
   wake_.wait(lock, [this] { return is_wake_pending_ || is_retired_; });
-  --sleeping_;
-  if (std::exchange(is_wake_pending_, false)) has_seeker_ = false;
   spin_policy_.after_sleep(real_now() - idle_since_);
+  --sleeping_;
+  if (std::exchange(is_wake_pending_, false)) stop_seeking();
 }
 
 }  // namespace gyre::detail

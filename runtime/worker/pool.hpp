@@ -14,6 +14,11 @@ namespace gyre::detail {
 /// At most one thread is seeking at a time: starting, waking or spinning. While one is, queueing wakes
 /// nobody. A thread that takes something and leaves more behind makes sure of a seeker, so nothing waits
 /// while the pool has a thread to spare.
+///
+/// Jobs come in through a lock-free inbox, which threads empty in one step, so that a loop and the threads do
+/// not fight over the lock for each job. A producer adds to the inbox and then reads `wants_seeker_`; a
+/// thread sets that flag and then looks at the inbox. Both are sequentially consistent, so one sees the
+/// other.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   struct Settings {
@@ -33,8 +38,12 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   /// Counts a job that waits, here or among its context's ordered jobs. Fails past the limit.
   Result<> admit_job();
-  void dismiss_job() noexcept { waiting_jobs_.fetch_sub(1, std::memory_order_relaxed); }
+  void dismiss_job() noexcept { jobs_dismissed_.fetch_add(1, std::memory_order_relaxed); }
 
+  /// The caller keeps the pool alive until this returns.
+  void push_job(BlockingJob& job) noexcept;
+
+  /// The pool need only be alive until `runnable` has started.
   void push(Runnable& runnable) noexcept;
 
   /// False if a thread has taken it.
@@ -48,18 +57,29 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   Lock lock() noexcept;
   void work() noexcept;
-  bool spin(Lock& lock) noexcept;
+  bool spin(Lock& lock, bool is_fed_a_stream) noexcept;
   void sleep(Lock& lock) noexcept;
+  bool leave() noexcept;
+  void stop_seeking() noexcept;
+  bool collect() noexcept;
+  void set_seeker(bool has_seeker) noexcept;
   void unlock_and_find_seeker(Lock& lock) noexcept;
   Result<> start_thread() noexcept;
 
   Threads& threads_;
   Settings settings_;
   Atomic<bool> has_thread_ = false;
-  alignas(cache_line) Atomic<std::size_t> waiting_jobs_ = 0;
+  Atomic<bool> wants_seeker_ = true;  ///< There is no seeker, and there could be one.
 
-  // `has_work_` is only a hint for the spinning thread. The lock guards all of these.
-  std::mutex mutex_;
+  // The producers' line.
+  alignas(cache_line) Atomic<BlockingJob*> inbox_ = nullptr;  ///< Newest first.
+  Atomic<std::uint64_t> jobs_admitted_ = 0;
+  Atomic<std::uint64_t> last_seen_dismissed_ = 0;
+
+  // The threads' lines. The lock guards all but the atomics.
+  alignas(cache_line) std::mutex mutex_;
+  Atomic<std::uint64_t> jobs_dismissed_ = 0;
+  Atomic<bool> was_pushed_to_ = false;  ///< Only a hint for the spinning thread.
   List<Runnable> queue_;
   bool has_seeker_ = false;
   bool is_wake_pending_ = false;
@@ -70,7 +90,6 @@ class Pool : public std::enable_shared_from_this<Pool> {
   SpinPolicy spin_policy_;
   TimePoint idle_since_;  ///< When a thread last fell asleep.
   std::condition_variable wake_;
-  alignas(cache_line) Atomic<bool> has_work_ = false;
 };
 
 }  // namespace gyre::detail

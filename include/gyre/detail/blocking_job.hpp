@@ -43,11 +43,14 @@ class BlockingJob : public Runnable, public Listed<OrderedJobs> {
   void release_pool() noexcept { options_.pool = {}; }
 
  private:
+  friend class Pool;
+
   void run() noexcept final;
 
   ContextCore& context_;
   BlockingOptions options_;
   Pool* pool_ = nullptr;
+  BlockingJob* next_in_inbox_ = nullptr;
   StopFlag stop_flag_;
 };
 
