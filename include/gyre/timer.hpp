@@ -29,7 +29,7 @@ class TimerOf final : public TimerState {
 
  public:
   TimerOf(ContextCore& context, std::chrono::nanoseconds period, F&& handler)
-      : TimerState(context, period), handler_(std::move(handler)) {}
+      : TimerState(context, period, std::is_trivially_destructible_v<F>), handler_(std::move(handler)) {}
   TimerOf(const TimerOf&) = delete;
   TimerOf& operator=(const TimerOf&) = delete;
   ~TimerOf() override {}  // NOLINT(modernize-use-equals-default): the union would delete it

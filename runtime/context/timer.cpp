@@ -23,10 +23,17 @@ void TimerState::begin(TimePoint deadline) noexcept {
 
 bool TimerState::cancel() noexcept {
   if (!pending_.exchange(false, std::memory_order_relaxed)) return false;
-  if (context_.get()->is_current()) {
-    dispose();
-  } else {
+  if (!context_.get()->is_current()) {
     context_.get()->post([self = Ref(this)] { self->dispose(); });
+  } else if (stage_ == Stage::waiting && has_plain_handler_) {
+    // The caller's handle keeps it alive, so the count can come first. Behind the unlinking, that atomic step
+    // would wait for the neighbours' cache lines.
+    static_cast<void>(owners_.drop());
+    stage_ = Stage::disposed;
+    unlist();
+    disarm();
+  } else {
+    dispose();
   }
   return true;
 }

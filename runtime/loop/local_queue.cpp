@@ -20,10 +20,10 @@ void LocalQueue::grow() {
   limit_ = segment + segment_size_ - sizeof(Task);
 }
 
-void LocalQueue::follow_link() noexcept {
+std::byte* LocalQueue::follow(const Task& link) noexcept {
   enter(nullptr);
-  head_ = Task::at(head_).next_segment;
-  deallocate_block(std::exchange(head_segment_, head_), segment_size_);
+  deallocate_block(std::exchange(head_segment_, link.next_segment), segment_size_);
+  return head_segment_;
 }
 
 }  // namespace gyre::detail

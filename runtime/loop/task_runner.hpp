@@ -17,21 +17,23 @@ class TaskRunner : public Executor {
   std::size_t run_tasks(Budget& budget, TimePoint& now) noexcept {
     // The queues take turns. Once the remote one is empty it is left alone, off the line that a producer is
     // about to write.
+    LocalQueue::Reader own(local());
     std::size_t from_others = 0;
     const bool remote_ran_dry = budget.spend(now, [&] {
       if (!remote().run_one()) return false;
       ++from_others;
-      local().run_one();
+      own.run_one();
       return true;
     });
-    if (remote_ran_dry) budget.spend(now, [&] { return local().run_one(); });
+    if (remote_ran_dry) budget.spend(now, [&] { return own.run_one(); });
     return from_others;
   }
 
   /// Refuses tasks from other threads, and runs all that are left.
   void close_queues() noexcept {
     remote().close_and_drain();
-    while (local().run_one()) {
+    LocalQueue::Reader own(local());
+    while (own.run_one()) {
     }
     enter(nullptr);
   }

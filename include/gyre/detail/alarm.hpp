@@ -34,7 +34,7 @@ class Alarm {
 
  protected:
   Alarm() noexcept = default;
-  ~Alarm() = default;
+  virtual ~Alarm() = default;
 
   virtual void on_due() noexcept = 0;
 

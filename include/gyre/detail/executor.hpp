@@ -21,7 +21,7 @@ class Executor {
     if constexpr (!InlineClosure<F>) {
       auto boxed = box(closure);
       return post_if(admit, context, boxed);
-    } else if (this_thread.executor == this) {
+    } else if (this_thread.executor == this) [[likely]] {
       if (!admit()) return false;
       Task& task = local_.reserve(TaskOf<F>::size);
       TaskOf<F>::fill(task, context, closure);
@@ -63,7 +63,7 @@ class Executor {
 
  private:
   template <class F, class Admit>
-  bool post_remote(Admit admit, ContextCore* context, F& closure) {
+  [[gnu::noinline]] bool post_remote(Admit admit, ContextCore* context, F& closure) {
     const auto [task, must_wake] = remote_.reserve(TaskOf<F>::size);
     if (task == nullptr) return false;
     const bool admitted = admit();

@@ -21,21 +21,35 @@ class LocalQueue {
 
   [[nodiscard]] bool empty() const noexcept { return head_ == tail_; }
 
-  /// Runs the oldest record. False if there is none.
-  bool run_one() noexcept {
-    if (empty()) return false;
-    Task& task = Task::at(head_);
-    enter(task.context);
-    const std::size_t size = task.step.load(std::memory_order_relaxed)(task);
-    head_ += size;
-    if (size == 0) [[unlikely]]
-      follow_link();
-    return true;
-  }
+  /// Runs records for as long as it lives. It has the head to itself meanwhile, so that can stay in a
+  /// register.
+  class Reader {
+   public:
+    explicit Reader(LocalQueue& queue) noexcept : queue_(queue), head_(queue.head_) {}
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader() { queue_.head_ = head_; }
+
+    /// Runs the oldest record. False if there is none.
+    bool run_one() noexcept {
+      if (head_ == queue_.tail_) return false;
+      Task& task = Task::at(head_);
+      enter(task.context);
+      const std::size_t size = task.step.load(std::memory_order_relaxed)(task);
+      head_ += size;
+      if (size == 0) [[unlikely]]
+        head_ = queue_.follow(task);
+      return true;
+    }
+
+   private:
+    LocalQueue& queue_;
+    std::byte* head_;
+  };
 
  private:
   void grow();
-  void follow_link() noexcept;
+  std::byte* follow(const Task& link) noexcept;
 
   std::size_t segment_size_;
   std::byte* head_segment_;

@@ -22,9 +22,9 @@ class TimerState : public Resource, private Alarm, public Cached {
   }
 
  protected:
-  /// A `period` of zero fires once.
-  TimerState(ContextCore& context, std::chrono::nanoseconds period) noexcept
-      : context_(&context), period_(period) {}
+  /// A `period` of zero fires once. A plain handler has no destructor.
+  TimerState(ContextCore& context, std::chrono::nanoseconds period, bool has_plain_handler) noexcept
+      : has_plain_handler_(has_plain_handler), context_(&context), period_(period) {}
 
   /// Calls the handler. False if it is still waiting, in which case it will call `after_handler`.
   virtual bool call_handler() noexcept = 0;
@@ -41,6 +41,7 @@ class TimerState : public Resource, private Alarm, public Cached {
 
   Atomic<bool> pending_ = true;
   Stage stage_ = Stage::waiting;
+  bool has_plain_handler_;
   OwnerCount owners_{2};  ///< The first handle, and the context until `dispose`.
   ContextPin context_;
   std::chrono::nanoseconds period_;
