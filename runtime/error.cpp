@@ -45,6 +45,7 @@ class Category final : public std::error_category {
       case Errc::exception: return "exception";
       case Errc::abandoned: return "abandoned";
       case Errc::wrong_thread: return "wrong thread";
+      case Errc::refused: return "refused";
       case Errc::not_found: return "not found";
     }
     return "unknown error";
@@ -62,12 +63,13 @@ const std::error_category& error_category() noexcept {
 struct Error::Details {
   std::error_code code;
   std::string message;
+  int reason;
   std::exception_ptr original = nullptr;
   std::atomic<std::size_t> copies = 1;
 };
 
-Error::Error(std::error_code code, std::string message)
-    : details_(new Details{.code = code, .message = std::move(message)}) {}
+Error::Error(std::error_code code, std::string message, int reason)
+    : details_(new Details{.code = code, .message = std::move(message), .reason = reason}) {}
 
 Error Error::from_errno(int number, std::string_view action) {
   const std::error_code code(number, std::generic_category());
@@ -75,8 +77,8 @@ Error Error::from_errno(int number, std::string_view action) {
 }
 
 Error Error::from_exception(const std::exception_ptr& exception) {
-  const auto wrap = [&](std::error_code code, const char* message) {
-    Error error(code, message);
+  const auto wrap = [&](std::error_code code, const char* message, int reason = 0) {
+    Error error(code, message, reason);
     error.details_->original = exception;
     return error;
   };
@@ -85,7 +87,7 @@ Error Error::from_exception(const std::exception_ptr& exception) {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
     // A user's subclass must come back out of `raise` as itself.
-    return typeid(error) == typeid(Error) ? error : wrap(error.code(), error.what());
+    return typeid(error) == typeid(Error) ? error : wrap(error.code(), error.what(), error.reason());
   } catch (const std::exception& error) {
     return wrap(Errc::exception, error.what());
   } catch (...) {
@@ -110,6 +112,8 @@ Error::~Error() {
 }
 
 std::error_code Error::code() const noexcept { return details_->code; }
+
+int Error::reason() const noexcept { return details_->reason; }
 
 const char* Error::what() const noexcept { return details_->message.c_str(); }
 

@@ -5,6 +5,14 @@ runtime_dependencies = [fmt, simdjson, threads]
 
 runtime_sources = files(
   'block_cache.cpp',
+  'bus/bus.cpp',
+  'bus/dispatch.cpp',
+  'bus/envelope.cpp',
+  'bus/epoch.cpp',
+  'bus/event_bus.cpp',
+  'bus/mailbox.cpp',
+  'bus/receiver.cpp',
+  'bus/routes.cpp',
   'checker/checker.cpp',
   'checker/environment.cpp',
   'checker/stack_capture.cpp',
@@ -36,6 +44,8 @@ runtime_sources = files(
   'os/threads.cpp',
   'runtime.cpp',
   'runtime_core.cpp',
+  'shared/locks.cpp',
+  'shared/shared_store.cpp',
   'text.cpp',
   'worker/blocking_job.cpp',
   'worker/ordered_jobs.cpp',

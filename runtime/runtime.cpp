@@ -47,6 +47,10 @@ Context Runtime::get_or_create_context() const {
   return ContextState::make(*state_, state_->next_lane(), {});
 }
 
+const Bus& Runtime::bus() const { return state_->ambient().bus(); }
+
+SharedData Runtime::shared_data() const { return detail::Access::make<SharedData>(state_->ambient()); }
+
 WorkerPool Runtime::worker_pool(std::string_view name, PoolOptions options) const {
   return state_->pools().named(name, options);
 }

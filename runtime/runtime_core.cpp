@@ -50,7 +50,7 @@ void RuntimeCore::start_threads() {
   } catch (const std::system_error& error) {
     throw Error::from_errno(error.code().value(), "start thread gyre-supervisor");
   }
-  supervisor_ = ContextState::make(*this, supervisor_lane_, {});
+  supervisor_ = ContextState::make(*this, supervisor_lane_, {.role = ContextState::Role::supervisor});
   try {
     for (int index = 0; index < options_.loops; ++index) {
       auto lane = std::make_unique<Lane>(index, Loop::Settings{.waiting = options_.waiting,
@@ -65,7 +65,7 @@ void RuntimeCore::start_threads() {
     close_and_join();
     throw;
   }
-  ambient_ = ContextState::make(*this, lane(0), {});
+  ambient_ = ContextState::make(*this, lane(0), {.role = ContextState::Role::ambient});
   if (ManualTime* time = manual_time()) time->add(weak_from_this());
   if (options_.checker.enabled) supervisor_->run_on_context([this] { checker_.start(); });
 }
@@ -80,6 +80,8 @@ void RuntimeCore::supervise() noexcept {
   // These are users' closures, which may hold contexts, which hold this.
   data_.close();
   factories_.clear();
+  bus_.close();
+  shared_store_.close();
   options_.checker.on_blocked = {};
   closer_.on_supervisor_done();
   let_go_of_own_contexts();
@@ -108,7 +110,7 @@ ManualTime* RuntimeCore::manual_time() const noexcept {
 
 ContextCore& RuntimeCore::context_for_caller() const noexcept {
   ContextCore* handler = current_context();
-  if (handler != nullptr && !is_supervisor(ContextState::of(*handler))) return *handler;
+  if (handler != nullptr && !ContextState::of(*handler).is_supervisor()) return *handler;
   ContextState* job = calling_context(*this);
   return job != nullptr ? *job : core_of(*ambient_);
 }

@@ -2,11 +2,13 @@
 
 #include <gyre/promise.hpp>
 #include <gyre/runtime.hpp>
+#include <runtime/bus/event_bus.hpp>
 #include <runtime/checker/checker.hpp>
 #include <runtime/context/lane.hpp>
 #include <runtime/deploy/closer.hpp>
 #include <runtime/deploy/deployer.hpp>
 #include <runtime/deploy/factories.hpp>
+#include <runtime/shared/shared_store.hpp>
 #include <runtime/worker/pools.hpp>
 
 #include <typeindex>
@@ -39,6 +41,8 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
   [[nodiscard]] Pools& pools() noexcept { return *pools_; }
   [[nodiscard]] Deployer& deployer() noexcept { return deployer_; }
   [[nodiscard]] Factories& factories() noexcept { return factories_; }
+  [[nodiscard]] EventBus& bus() noexcept { return bus_; }
+  [[nodiscard]] SharedStore& shared_store() noexcept { return shared_store_; }
   [[nodiscard]] Closer& closer() noexcept { return closer_; }
   [[nodiscard]] bool is_closing() const noexcept { return closer_.has_begun(); }
 
@@ -48,11 +52,12 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
 
   [[nodiscard]] Lane& supervisor_lane() noexcept { return supervisor_lane_; }
   [[nodiscard]] const Context& supervisor() const noexcept { return *supervisor_; }
-  [[nodiscard]] bool is_supervisor(const ContextState& context) const noexcept {
-    return &context.lane() == &supervisor_lane_;
-  }
 
-  /// The caller's context. For a plain thread, one on the first loop that takes no turn of the round robin.
+  /// The home of the futures that plain threads get. It is on the first loop, and took no turn of the round
+  /// robin.
+  [[nodiscard]] const Context& ambient() const noexcept { return *ambient_; }
+
+  /// The context of the running handler or job, else that one.
   [[nodiscard]] ContextCore& context_for_caller() const noexcept;
 
   template <class T>
@@ -109,6 +114,8 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
   Closer closer_{*this};
   Checker checker_{*this};
   ContextData data_;
+  EventBus bus_;
+  SharedStore shared_store_;
 
   std::mutex services_mutex_;
   std::map<std::type_index, std::shared_ptr<void>> services_;

@@ -11,6 +11,7 @@
 
 namespace gyre {
 
+class Bus;
 class Context;
 
 namespace detail {
@@ -84,6 +85,10 @@ class Context {
   auto execute_blocking(F job, BlockingOptions options = {}) const {
     return detail::Futures::launch<detail::BlockingCall<F>>(core(), std::move(job), std::move(options));
   }
+
+  /// The runtime's event bus, with this context as the home of its consumers. The reference is good for as
+  /// long as this handle is.
+  [[nodiscard]] const Bus& bus() const;
 
   /// Stores a value under `key` until the context ends, in place of any other. A C string becomes a string.
   template <class T>

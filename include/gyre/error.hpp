@@ -21,6 +21,7 @@ enum class Errc {
   exception,         ///< User code threw something that is not an `Error`.
   abandoned,         ///< Whoever had to answer dropped the promise or request.
   wrong_thread,      ///< The call is not allowed on this thread.
+  refused,           ///< A consumer answered with `Message::fail`.
   not_found,         ///< No such name or id.
 };
 
@@ -37,7 +38,7 @@ inline std::error_code make_error_code(Errc code) noexcept {
 class Error : public std::exception {
  public:
   /// An error whose `what()` is `message`.
-  Error(std::error_code code, std::string message);
+  Error(std::error_code code, std::string message, int reason = 0);
 
   /// An error that reads "`action`: " and the system's text for `number`, an `errno` value.
   static Error from_errno(int number, std::string_view action);
@@ -51,6 +52,9 @@ class Error : public std::exception {
 
   /// Compares with `Errc` and `std::errc` values.
   [[nodiscard]] std::error_code code() const noexcept;
+
+  /// The application's own code, as given to `Message::fail`; otherwise zero.
+  [[nodiscard]] int reason() const noexcept;
 
   /// The message. It lives as long as any copy of this error.
   [[nodiscard]] const char* what() const noexcept override;

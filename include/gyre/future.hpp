@@ -237,8 +237,6 @@ class Outcome {
 }  // namespace gyre
 
 // These define what is only declared above.
-// NOLINTBEGIN(misc-header-include-cycle)
 #include <gyre/detail/continuation.hpp>
 #include <gyre/detail/coroutine.hpp>
 #include <gyre/detail/timeout.hpp>
-// NOLINTEND(misc-header-include-cycle)

@@ -2,6 +2,7 @@
 
 // The whole runtime layer.
 
+#include <gyre/bus.hpp>
 #include <gyre/clock.hpp>
 #include <gyre/combinators.hpp>
 #include <gyre/context.hpp>
@@ -12,5 +13,6 @@
 #include <gyre/promise.hpp>
 #include <gyre/result.hpp>
 #include <gyre/runtime.hpp>
+#include <gyre/shared_data.hpp>
 #include <gyre/timer.hpp>
 #include <gyre/verticle.hpp>

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <gyre/bus.hpp>
 #include <gyre/context.hpp>
 #include <gyre/options.hpp>
+#include <gyre/shared_data.hpp>
 #include <gyre/verticle.hpp>
 
 namespace gyre {
@@ -107,6 +109,12 @@ class Runtime {
   auto execute_blocking(F job, BlockingOptions options = {}) const {
     return get_or_create_context().execute_blocking(std::move(job), std::move(options));
   }
+
+  /// The event bus. The reference is good for as long as the runtime is.
+  [[nodiscard]] const Bus& bus() const;
+
+  /// The maps, counters and locks that its verticles share.
+  [[nodiscard]] SharedData shared_data() const;
 
   /// The pool called `name`, which is made if there is none. Throws if there is one with other options.
   [[nodiscard]] WorkerPool worker_pool(std::string_view name, PoolOptions options = {}) const;

@@ -40,11 +40,13 @@ std::optional<Context> Context::current() {
   detail::ContextCore* core = detail::current_context();
   if (core == nullptr) return std::nullopt;
   ContextState& state = ContextState::of(*core);
-  if (state.runtime().is_supervisor(state)) return std::nullopt;
+  if (state.is_supervisor()) return std::nullopt;
   return state.handle();
 }
 
 Future<> Context::sleep(Duration delay) const { return detail::Futures::launch<Sleep>(core(), delay); }
+
+const Bus& Context::bus() const { return ContextState::of(*this).bus(); }
 
 void Context::check_period(Duration period) {
   if (period.count() > 0) return;

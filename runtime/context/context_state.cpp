@@ -31,7 +31,8 @@ ContextState::ContextState(RuntimeCore& runtime, Lane& lane, Tenant tenant, std:
       loop_(lane.loop()),
       pool_(std::move(pool)),
       strand_(std::move(strand)),
-      tenant_(std::move(tenant)) {}
+      tenant_(std::move(tenant)),
+      bus_(Access::make<Bus>(Access::make<Context>(Ref<ContextCore>::adopt(this)))) {}
 
 ContextState::~ContextState() {
   if (is_current()) enter(nullptr);
@@ -44,7 +45,7 @@ ContextState* calling_context(const RuntimeCore& runtime) noexcept {
   if (core == nullptr) core = this_thread.job_context.load(std::memory_order_relaxed);
   if (core == nullptr) return nullptr;
   ContextState& context = ContextState::of(*core);
-  return &context.runtime() == &runtime && !runtime.is_supervisor(context) ? &context : nullptr;
+  return &context.runtime() == &runtime && !context.is_supervisor() ? &context : nullptr;
 }
 
 Future<> ContextState::start_verticle() {
@@ -68,7 +69,7 @@ bool Resource::join(ContextCore& context, Kind kind) noexcept {
 }
 
 bool ContextState::adopt(Resource& resource, Resource::Kind kind) noexcept {
-  if (phase() != Phase::open) return false;
+  if (phase() != Phase::open && kind != Resource::Kind::lock) return false;
   if (kind == Resource::Kind::server) {
     has_served_.store(true, std::memory_order_relaxed);
     lane_.mark_served();
@@ -139,7 +140,8 @@ void ContextState::on_unreferenced() noexcept {
 void ContextState::finish_ending() noexcept {
   tenant_.verticle.reset();
   data_.close();
-  if (is_step_queued_) return;  // a destructor began to wait for something
+  if (is_step_queued_) return;            // a destructor began to wait for something
+  close_resources(Resource::Kind::lock);  // only now has all that they guard stopped running
   tenant_.pool = {};
   set_awaited_step(nullptr);
 

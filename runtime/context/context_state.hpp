@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gyre/bus.hpp>
 #include <gyre/context.hpp>
 #include <gyre/detail/resource.hpp>
 #include <gyre/verticle.hpp>
@@ -19,8 +20,12 @@ class Strand;
 /// A whole context. Its members are for its own handlers, unless they say otherwise.
 class ContextState final : public ContextCore, public Listed<ContextState> {
  public:
-  /// What sets the context of a verticle apart.
+  /// See `RuntimeCore` for the runtime's own two.
+  enum class Role : std::uint8_t { users, supervisor, ambient };
+
+  /// What sets a context apart.
   struct Tenant {
+    Role role = Role::users;
     std::shared_ptr<const DeploymentRecord> deployment = nullptr;
     std::unique_ptr<Verticle> verticle = nullptr;
     WorkerPool pool = {};
@@ -38,10 +43,17 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   [[nodiscard]] Lane& lane() const noexcept { return lane_; }
   [[nodiscard]] Loop& loop() const noexcept { return loop_; }
   [[nodiscard]] bool is_worker() const noexcept { return strand_ != nullptr; }
+  [[nodiscard]] bool is_supervisor() const noexcept { return tenant_.role == Role::supervisor; }
+  [[nodiscard]] bool is_ambient() const noexcept { return tenant_.role == Role::ambient; }
+  [[nodiscard]] const Bus& bus() const noexcept { return bus_; }
   [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
   [[nodiscard]] OrderedJobs& ordered_jobs() noexcept { return ordered_jobs_; }
   [[nodiscard]] ContextData& data() noexcept { return data_; }
   [[nodiscard]] bool has_served() const noexcept { return has_served_.load(std::memory_order_relaxed); }
+
+  /// Whether its end has been asked for, though the request may still be in its queue.
+  [[nodiscard]] bool is_leaving() const noexcept { return is_leaving_.load(std::memory_order_relaxed); }
+  void mark_leaving() noexcept { is_leaving_.store(true, std::memory_order_relaxed); }
 
   /// Null if it has no verticle.
   [[nodiscard]] const std::shared_ptr<const DeploymentRecord>& deployment() const noexcept {
@@ -86,7 +98,10 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   std::shared_ptr<Pool> pool_;
   std::unique_ptr<Strand> strand_;
   Tenant tenant_;
-  std::array<List<Resource>, 3> resources_;
+  union {
+    Bus bus_;  ///< Never destroyed: it refers to this context without counting.
+  };
+  std::array<List<Resource>, 4> resources_;
   OrderedJobs ordered_jobs_;
   ContextData data_;
 
@@ -94,6 +109,7 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   Callback<void()> on_ended_;
   Atomic<const char*> awaited_step_ = nullptr;
   Atomic<bool> has_served_ = false;
+  Atomic<bool> is_leaving_ = false;
   bool has_started_ = false;
   bool is_step_queued_ = false;
   bool has_run_its_last_task_ = false;

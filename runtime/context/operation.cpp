@@ -93,7 +93,14 @@ void Operation::publish() noexcept {
   reinterpret_cast<Waiter*>(waiter & ~waits_at_home)->wake();
 }
 
+std::uintptr_t Operation::rouse() noexcept {
+  waiter_.store(none, std::memory_order_relaxed);
+  launch();
+  return waiter_.load(std::memory_order_acquire);
+}
+
 void Operation::detach() noexcept {
+  if (waiter_.load(std::memory_order_relaxed) == dormant) return release();
   if (!hand_over(detached)) discard();
 }
 
@@ -110,7 +117,10 @@ void Operation::block() {
   if (attach(sleeper)) sleeper.sleep();
 }
 
-void Operation::cancel() noexcept { cancel_chain(this); }
+void Operation::cancel() noexcept {
+  sight();
+  cancel_chain(this);
+}
 
 void Operation::cancel_chain(Operation* first) noexcept {
   for (Operation* operation = first; operation != nullptr;) {

@@ -47,10 +47,12 @@ Future<> end_step(ContextState& context, Promise<> done) {
 }  // namespace
 
 Future<> drain_servers(ContextState& context) {
+  context.mark_leaving();
   return context.has_served() ? visit(context, drain_step) : Future<>();
 }
 
 Future<> end_context(ContextState& context) {
+  context.mark_leaving();
   if (context.awaited_step() == nullptr) context.set_awaited_step("its thread");
   return visit(context, end_step);
 }

@@ -1,6 +1,8 @@
 suites += {'runtime': {
   'dependencies': gyre_runtime,
   'tests': [
+    'bus',
+    'bus_pressure',
     'cancellation',
     'checker',
     'context',
@@ -12,6 +14,7 @@ suites += {'runtime': {
     'json_text',
     'log',
     'loop',
+    'shared_data',
     'shutdown',
     'timer',
     'timer_wheel',

@@ -16,6 +16,7 @@ suites += {'samples': {
     'blocking',
     'command_line',
     'placement',
+    'second_program',
     'serving',
   ],
 }}

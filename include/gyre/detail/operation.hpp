@@ -42,7 +42,7 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   // For the consumer, on any thread.
 
   [[nodiscard]] ContextCore* home() const noexcept { return home_.get(); }
-  [[nodiscard]] bool is_ready() const noexcept { return waiter_.load(std::memory_order_acquire) == ready; }
+  [[nodiscard]] bool is_ready() noexcept { return sight() == ready; }
 
   /// Null unless it failed. Only once it is ready.
   [[nodiscard]] const Error* failure() const noexcept { return error_ ? &*error_ : nullptr; }
@@ -72,6 +72,9 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   void launch() {
     if (!try_launch()) refuse();
   }
+
+  /// In place of `launch`: it starts when its future is first used, and never if that is only dropped.
+  void launch_on_demand() noexcept { waiter_.store(dormant, std::memory_order_relaxed); }
 
   [[nodiscard]] bool is_cancelled() const noexcept { return cancelled_; }
 
@@ -133,10 +136,19 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   static constexpr std::uintptr_t none = 0;
   static constexpr std::uintptr_t ready = 2;
   static constexpr std::uintptr_t detached = 4;
+  static constexpr std::uintptr_t dormant = 6;
   static constexpr std::uintptr_t waits_at_home = 1;
 
+  /// The consumer's look at `waiter_`.
+  std::uintptr_t sight() noexcept {
+    const std::uintptr_t seen = waiter_.load(std::memory_order_acquire);
+    return seen != dormant ? seen : rouse();
+  }
+
+  std::uintptr_t rouse() noexcept;
+
   bool hand_over(std::uintptr_t waiter) noexcept {
-    std::uintptr_t seen = waiter_.load(std::memory_order_acquire);
+    std::uintptr_t seen = sight();
     if (seen != none) return false;
     if (completes_anywhere_ || !is_at_home()) {
       return waiter_.compare_exchange_strong(seen, waiter, std::memory_order_acq_rel,

@@ -30,6 +30,9 @@ class Ref {
     if (object_ != nullptr) object_->release();
   }
 
+  /// Hands its count to the caller.
+  [[nodiscard]] T* leak() noexcept { return std::exchange(object_, nullptr); }
+
   [[nodiscard]] T* get() const noexcept { return object_; }
   T* operator->() const noexcept { return object_; }
   T& operator*() const noexcept { return *object_; }

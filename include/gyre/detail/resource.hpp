@@ -8,7 +8,7 @@ namespace gyre::detail {
 class Resource : public Listed<Resource> {
  public:
   /// The step of an undeploy in which a resource is closed.
-  enum class Kind : std::uint8_t { server, consumer, other };
+  enum class Kind : std::uint8_t { server, consumer, other, lock };
 
   /// Finishes the work in flight, and closes. Cancelling the future cuts that short.
   /// It may be called again meanwhile. The resource unlists itself once it has closed.

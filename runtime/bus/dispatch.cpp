@@ -1,0 +1,192 @@
+#include <gyre/detail/dispatch.hpp>
+
+#include <gyre/combinators.hpp>
+#include <runtime/bus/event_bus.hpp>
+#include <runtime/bus/receiver.hpp>
+#include <runtime/runtime_core.hpp>
+#include <runtime/text.hpp>
+
+#include <fmt/format.h>
+
+namespace gyre::detail {
+namespace {
+
+using Status = Mailbox::Ticket::Status;
+
+/// One consumer's view of a published message.
+class SharedEnvelope final : public Envelope {
+ public:
+  explicit SharedEnvelope(Ref<Envelope> original) noexcept
+      : Envelope(original->body), original_(std::move(original)) {
+    headers = original_->headers;
+    is_published = true;
+  }
+  [[nodiscard]] const std::type_info& body_type() const noexcept override { return original_->body_type(); }
+
+ private:
+  Ref<Envelope> original_;
+};
+
+/// A message that was accepted at or past the mark.
+struct Queued {
+  Ref<Mailbox> mailbox;
+  std::uint64_t number;
+
+  [[nodiscard]] Future<> wait_for_room(MessageKind kind, Duration limit) const {
+    return mailbox->wait_for_room(number).timeout(limit).recover(
+        [*this, kind, limit](const Error& error) -> Result<> {
+          // A publish is owed to no particular consumer.
+          if (error.code() == Errc::closed && kind == MessageKind::publish) return {};
+          if (error.code() != Errc::timeout) return error;
+          return Error(Errc::timeout,
+                       fmt::format("the message to \"{}\" is queued, but there was no room within {}",
+                                   mailbox->name_for_requests()->text(), to_text(limit)));
+        });
+  }
+};
+
+/// The consumer is told by one task for each run of misses, which stands behind what it did get.
+void count_missed(Mailbox& mailbox) {
+  if (mailbox.count_missed() && mailbox.accept(true).status != Status::closed) {
+    mailbox.context().post([&mailbox] { arrive(mailbox, nullptr); });
+  }
+}
+
+}  // namespace
+
+Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageKind kind,
+                   const SendOptions& options)
+    : bus_context_(bus_context),
+      bus_(ContextState::of(bus_context).runtime().bus()),
+      address_(address),
+      options_(options),
+      kind_(kind) {
+  if (bus_context.phase() == Phase::ended) [[unlikely]] {
+    fail(Errc::closed, "the context has ended");
+  } else if (bus_.has_interceptors()) [[unlikely]] {
+    intercept();
+  } else if (!options.headers.empty()) {
+    headers_ = std::make_shared<const Headers>(options.headers);
+  }
+}
+
+void Dispatch::intercept() noexcept {
+  is_intercepted_ = true;
+  try {
+    Headers headers = options_.headers;
+    const MessageInfo info{.address = address_.name, .kind = kind_, .headers = headers};
+    bus_.for_each_interceptor([&](const Interceptor& interceptor) {
+      if (interceptor.on_send) interceptor.on_send(info, headers);
+    });
+    if (!headers.empty()) headers_ = std::make_shared<const Headers>(std::move(headers));
+  } catch (...) {
+    failure_ = Error::from_exception();
+  }
+}
+
+void Dispatch::fail(Errc code, std::string_view cause) {
+  static constexpr std::array<std::string_view, 3> verbs{"send", "publish", "request"};
+  failure_.emplace(
+      code, fmt::format("{} to \"{}\": {}", verbs[static_cast<std::size_t>(kind_)], address_.name, cause));
+}
+
+Route* Dispatch::find_route() {
+  Route* route = failure_ ? nullptr : bus_.routes().find(address_);
+  if (route == nullptr || *route->key().type == *address_.type) [[likely]]
+    return route;
+  fail(Errc::invalid_argument, Routes::describe_clash(route->key(), address_));
+  return nullptr;
+}
+
+/// True if the search is over.
+bool Dispatch::offer(Mailbox* mailbox) {
+  if (mailbox == nullptr) return false;
+  const auto [status, number] = mailbox->accept();
+  if (status == Status::closed) return false;
+  if (status == Status::at_limit) {
+    fail(Errc::overloaded, fmt::format("the consumer has {} messages waiting", mailbox->limit()));
+    return true;
+  }
+  mailbox_ = mailbox;
+  consumer_ = &mailbox->context();
+  number_ = number;
+  is_at_mark_ = status == Status::at_mark;
+  return true;
+}
+
+void Dispatch::choose_consumer() {
+  const ReadSection section;
+  // If all that it saw have left, others may have come meanwhile, even to a new route.
+  const void* searched = nullptr;
+  std::size_t searched_size = 0;
+  while (Route* route = find_route()) {
+    const auto mailboxes = route->mailboxes();
+    if (mailboxes.data() == searched && mailboxes.size() == searched_size) break;
+    for (std::size_t tries = 0; mailboxes.size() > 1 && tries < mailboxes.size(); ++tries) {
+      if (offer(mailboxes[route->take_turn() % mailboxes.size()])) return;
+    }
+    // Other senders may have taken the turns of all that are left.
+    for (Mailbox* mailbox : mailboxes) {
+      if (offer(mailbox)) return;
+    }
+    searched = mailboxes.data();
+    searched_size = mailboxes.size();
+  }
+  if (!failure_) fail(Errc::no_handlers, "there is no consumer");
+}
+
+void Dispatch::deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to) {
+  envelope->reply_to = reply_to;
+  consumer_->post([mailbox = mailbox_, adopted = envelope.leak()] { arrive(*mailbox, adopted); });
+}
+
+ContextCore& Dispatch::home() const noexcept {
+  ContextCore* handler = current_context();
+  return handler != nullptr && !ContextState::of(*handler).is_supervisor() ? *handler : bus_context_;
+}
+
+RequestLabel Dispatch::request_label() const {
+  return {.address = mailbox_->name_for_requests(),
+          .timeout = options_.timeout,
+          .headers = headers_,
+          .intercepted_by = is_intercepted_ ? &bus_ : nullptr};
+}
+
+Future<> Dispatch::wait_for_room() {
+  return when_awaited(home(), [queued = Queued{Ref(mailbox_), number_}, limit = options_.timeout] {
+    return queued.wait_for_room(MessageKind::send, limit);
+  });
+}
+
+Future<> Dispatch::publish(Ref<Envelope> original) {
+  std::vector<Queued> at_mark;
+  std::size_t at_limit = 0;
+  const ReadSection section;
+  const Route* route = find_route();
+  for (Mailbox* mailbox : route != nullptr ? route->mailboxes() : std::span<const Atomic<Mailbox*>>()) {
+    if (mailbox == nullptr) continue;
+    const auto [status, number] = mailbox->accept();
+    if (status == Status::closed) continue;
+    if (status == Status::at_limit) {
+      ++at_limit;
+      count_missed(*mailbox);
+      continue;
+    }
+    if (status == Status::at_mark) at_mark.push_back({Ref(mailbox), number});
+    mailbox->context().post(
+        [mailbox, original]() mutable { arrive(*mailbox, new SharedEnvelope(std::move(original))); });
+  }
+
+  if (at_limit > 0)
+    fail(Errc::overloaded, fmt::format("{} of the consumers had no room and missed it", at_limit));
+  if (failure_) return *failure_;
+  if (at_mark.empty()) return {};
+  return when_awaited(home(), [at_mark = std::move(at_mark), limit = options_.timeout] {
+    std::vector<Future<>> rooms;
+    rooms.reserve(at_mark.size());
+    for (const Queued& queued : at_mark) rooms.push_back(queued.wait_for_room(MessageKind::publish, limit));
+    return join(std::move(rooms));
+  });
+}
+
+}  // namespace gyre::detail

@@ -1,0 +1,113 @@
+#include <runtime/bus/routes.hpp>
+
+#include <runtime/bus/mailbox.hpp>
+#include <runtime/text.hpp>
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace gyre::detail {
+namespace {
+
+constexpr std::size_t smallest_table = 16;
+
+}  // namespace
+
+AddressKey::AddressKey(std::string address_name, const std::type_info& address_type)
+    : name(std::move(address_name)), hash(std::hash<std::string>()(name)), type(&address_type) {
+  if (name.empty()) throw Error(Errc::invalid_argument, "an address needs a name");
+}
+
+Routes::Routes()
+    : removed_(AddressKey("removed", typeid(void))), table_(std::make_shared<Table>(smallest_table)) {
+  readable_ = table_.get();
+}
+
+Routes::~Routes() = default;  // every consumer holds the runtime, so none is left
+
+std::string Routes::describe_clash(const AddressKey& in_use, const AddressKey& wanted) {
+  return fmt::format("the name is in use as {}, not {}", demangle(in_use.type->name()),
+                     demangle(wanted.type->name()));
+}
+
+Result<> Routes::add(const AddressKey& key, Mailbox& mailbox) {
+  const std::scoped_lock lock(mutex_);
+  if (mailbox.is_closed()) return {};
+  Route* found = find(key);
+  if (found != nullptr && *found->key_.type != *key.type) {
+    return Error(Errc::invalid_argument,
+                 fmt::format("consumer of \"{}\": {}", key.name, describe_clash(found->key_, key)));
+  }
+  Route& route = found != nullptr ? *found : insert_route(key);
+  if (route.places_->used == route.places_->mailboxes.size()) rebuild_places(route);
+
+  mailbox.retain();
+  mailbox.listing() = {.route = &route, .index = route.places_->used};
+  route.places_->mailboxes[route.places_->used] = &mailbox;
+  ++route.places_->used;
+  ++route.consumers_;
+  return {};
+}
+
+void Routes::remove(Mailbox& mailbox) {
+  const std::scoped_lock lock(mutex_);
+  const auto [route, index] = std::exchange(mailbox.listing(), {});
+  if (route == nullptr) return;
+  route->places_->mailboxes[index] = nullptr;
+  if (--route->consumers_ == 0) {
+    remove_route(*route);
+  } else if (2 * route->consumers_ <= route->places_->used) {
+    rebuild_places(*route);
+  }
+  garbage_.add(std::shared_ptr<Mailbox>(&mailbox, [](Mailbox* removed) { removed->release(); }));
+}
+
+void Routes::rebuild_places(Route& route) {
+  auto places = std::make_shared<Route::Places>(std::max<std::size_t>(1, 2 * route.consumers_));
+  std::size_t used = 0;
+  for (std::size_t index = 0; route.places_ && index < route.places_->used; ++index) {
+    Mailbox* mailbox = route.places_->mailboxes[index];
+    if (mailbox == nullptr) continue;
+    mailbox->listing().index = used;
+    places->mailboxes[used++].store(mailbox, std::memory_order_relaxed);
+  }
+  places->used = used;
+  route.readable_ = places.get();
+  if (auto old = std::exchange(route.places_, std::move(places))) garbage_.add(std::move(old));
+}
+
+Atomic<Route*>& Routes::place_in(Table& table, std::size_t hash, const Route* content) noexcept {
+  while (table[hash & (table.size() - 1)].load(std::memory_order_relaxed) != content) ++hash;
+  return table[hash & (table.size() - 1)];
+}
+
+Route& Routes::insert_route(const AddressKey& key) {
+  if (2 * (places_used_ + 1) > table_->size()) rebuild_table();
+  auto* route = new Route(key);
+  rebuild_places(*route);
+  place_in(*table_, key.hash, nullptr) = route;
+  ++routes_;
+  ++places_used_;
+  return *route;
+}
+
+void Routes::remove_route(Route& route) {
+  place_in(*table_, route.key_.hash, &route) = &removed_;
+  garbage_.add(std::shared_ptr<const Route>(&route));
+  if (32 * --routes_ + smallest_table < table_->size()) rebuild_table();
+}
+
+void Routes::rebuild_table() {
+  auto table = std::make_shared<Table>(std::max(smallest_table, std::bit_ceil(4 * routes_)));
+  for (const Atomic<Route*>& place : *table_) {
+    Route* route = place.load(std::memory_order_relaxed);
+    if (route == nullptr || route == &removed_) continue;
+    place_in(*table, route->key_.hash, nullptr).store(route, std::memory_order_relaxed);
+  }
+  places_used_ = routes_;
+  readable_ = table.get();
+  garbage_.add(std::exchange(table_, std::move(table)));
+}
+
+}  // namespace gyre::detail

@@ -1,0 +1,261 @@
+// Back-pressure, and the end of a consumer with messages waiting.
+
+#include <tests/support/support.hpp>
+
+#include <array>
+#include <random>
+
+using namespace std::chrono_literals;
+using namespace support;
+using gyre::Address;
+using gyre::Errc;
+using gyre::Future;
+using gyre::Message;
+
+namespace {
+
+const Address<int> numbers{"numbers"};
+
+struct WithSlowConsumer {
+  gyre::ManualClock clock;
+  CapturedLog log;
+  Journal journal;
+  gyre::Runtime runtime{{.loops = 2, .clock = clock, .grace = 1s}};
+  gyre::Context context = deploy_context(runtime, each_context_kind());
+  const gyre::Bus& bus = runtime.bus();
+
+  /// It takes a second for each message.
+  gyre::Consumer consume(gyre::ConsumerOptions options = {}) {
+    return context.bus().consumer(
+        numbers,
+        [this](const Message<int>& message) -> Future<> {
+          journal.add(std::to_string(message.body()));
+          co_await context.sleep(1s);
+          message.reply();
+        },
+        std::move(options));
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(WithSlowConsumer,
+                  "a send is ready below the mark, waits above it, and fails at the limit") {
+  const gyre::Consumer consumer = consume({.mark = 2, .limit = 4});
+  consumer.pause();
+  CHECK((bus.send(numbers, 0).is_ready() && bus.send(numbers, 1).is_ready()));
+  Future<> third = bus.send(numbers, 2);
+  Future<> fourth = bus.send(numbers, 3);
+  CHECK((!third.is_ready() && !fourth.is_ready()));
+  CHECK_THROWS_WITH(bus.send(numbers, 4).get(), "send to \"numbers\": the consumer has 4 messages waiting");
+  CHECK(failure_of(bus.request(numbers, 4)).code() == Errc::overloaded);
+
+  consumer.resume();
+  clock.advance(0s);
+  CHECK((third.is_ready() && !fourth.is_ready()));
+  clock.advance(1s);
+  CHECK(fourth.result().get());
+  clock.advance(1min);
+  CHECK(journal.lines() == Lines{"0", "1", "2", "3"});
+}
+
+TEST_CASE_FIXTURE(WithSlowConsumer,
+                  "a wait for room can time out, be cancelled or be dropped, and its message stays") {
+  const gyre::Consumer consumer = consume({.mark = 1});
+  consumer.pause();
+  bus.send(numbers, 0);
+  bus.send(numbers, 1);
+  Future<> cancelled = bus.send(numbers, 2);
+  cancelled.cancel();
+  Future<> timed_out = context.spawn([&] { return bus.publish(numbers, 3); });
+  clock.advance(30s);
+  CHECK(failure_of(std::move(cancelled)).code() == Errc::cancelled);
+  CHECK(failure_of(std::move(timed_out)).code() == Errc::timeout);
+  consumer.resume();
+  clock.advance(1min);
+  CHECK(journal.lines() == Lines{"0", "1", "2", "3"});
+  CHECK(log.lines().empty());
+}
+
+TEST_CASE("a sender that awaits is never far ahead of its consumer") {
+  constexpr int messages = 50'000;
+  std::atomic<int> received = 0;
+  gyre::Runtime runtime{{.loops = 2}};
+  const gyre::Context consumer = deploy_context(runtime, each_context_kind());
+  const std::size_t mark = consumer.is_worker() ? 8 : 1;
+  consumer.bus().consumer(numbers, [&](const Message<int>&) { ++received; },
+                          {.mark = mark, .limit = mark + 1});
+  const auto send_all = [&]() -> Future<> {
+    for (int n = 0; n < messages; ++n) co_await runtime.bus().send(numbers, n);
+  };
+  CHECK(runtime.get_or_create_context().spawn(send_all).result().get());
+  CHECK(eventually([&] { return received == messages; }));
+}
+
+TEST_CASE_FIXTURE(WithSlowConsumer,
+                  "a publish reaches those with room, and the others are told what they missed") {
+  std::atomic<int> by_the_other = 0;
+  bus.consumer(numbers, [&](const Message<int>&) { ++by_the_other; });
+  const gyre::Consumer full = consume(
+      {.limit = 2, .on_missed = [&](std::size_t count) { journal.add("missed " + std::to_string(count)); }});
+  full.pause();
+  for (int n = 0; n < 2; ++n) CHECK(bus.publish(numbers, n).result().get());
+  for (int n = 2; n < 5; ++n) CHECK(failure_of(bus.publish(numbers, n)).code() == Errc::overloaded);
+  full.resume();
+  clock.advance(2s);
+  bus.publish(numbers, 5);
+  clock.advance(1s);
+  CHECK(journal.lines() == Lines{"0", "1", "missed 3", "5"});
+  CHECK(by_the_other == 6);
+}
+
+TEST_CASE_FIXTURE(WithSlowConsumer, "a paused consumer with a million messages is undeployed") {
+  constexpr int limit = 1'048'576;
+  consume().pause();
+  Future<> request = bus.request(numbers, 0);
+  for (int n = 2; n < limit; ++n) bus.send(numbers, n);
+  Future<> waits_for_room = bus.send(numbers, 0);
+  CHECK(!waits_for_room.is_ready());
+  CHECK(failure_of(bus.send(numbers, 0)).code() == Errc::overloaded);
+
+  runtime.undeploy(context.deployment_id()).get();
+  CHECK_THROWS_WITH(request.get(), "request to \"numbers\": the consumer has gone");
+  CHECK(failure_of(std::move(waits_for_room)).code() == Errc::closed);
+  CHECK(failure_of(bus.send(numbers, 0)).code() == Errc::no_handlers);
+  CHECK(log.lines().size() == 1);
+  CHECK(log.count("1048575 messages to \"numbers\" were not delivered") == 1);
+}
+
+TEST_CASE_FIXTURE(WithSlowConsumer, "an undeploy fails the requests that a slow consumer will not get to") {
+  bus.on_dead_letter([&](const gyre::DeadLetter& letter) {
+    const bool is_sound =
+        letter.info().address == "numbers" && letter.body<double>() == nullptr && context.is_current();
+    journal.add("dead " + std::to_string(*letter.body<int>()) + (is_sound ? "" : " wrong"));
+  });
+  consume();
+  Future<> in_hand = bus.request(numbers, 0);
+  bus.send(numbers, 1);
+  Future<> waiting = bus.request(numbers, 2);
+  clock.advance(0s);
+  Future<> undeployed = runtime.undeploy(context.deployment_id());
+  CHECK(failure_of(std::move(waiting)).code() == Errc::closed);
+  undeployed.get();
+  CHECK(failure_of(std::move(in_hand)).code() == Errc::closed);
+  CHECK(journal.lines() == Lines{"0", "dead 1"});
+  CHECK(log.lines().empty());
+}
+
+TEST_CASE("an undeploy drains a consumer before stop()") {
+  Journal journal;
+  gyre::Runtime runtime{{.loops = 1}};
+  const auto start = [&](gyre::Verticle& self) -> Future<> {
+    self.context().bus().consumer(numbers, [&](const Message<int>& message) -> Future<> {
+      co_await self.context().sleep(1ms);
+      journal.add(std::to_string(message.body()));
+    });
+    return {};
+  };
+  const auto stop = [&](gyre::Verticle& self) -> Future<> {
+    journal.add((co_await self.context().bus().send(numbers, 9).result()).error().what());
+  };
+  const std::string id =
+      runtime.deploy<Scripted>({.worker = each_context_kind() == ContextKind::worker}, start, stop).get();
+  for (int n = 0; n < 3; ++n) runtime.bus().send(numbers, n);
+  runtime.undeploy(id).get();
+  CHECK(journal.lines() == Lines{"0", "1", "2", "send to \"numbers\": there is no consumer"});
+}
+
+TEST_CASE("an undeploy does not wait behind a flood for a consumer that blocks") {
+  constexpr int messages = 200'000;  // half an hour's work
+  std::atomic<int> accounted_for = 0;
+  gyre::Runtime runtime{{.loops = 1, .grace = 50ms}};
+  runtime.bus().on_dead_letter([&](const gyre::DeadLetter&) { ++accounted_for; });
+  const gyre::Context worker = deploy_context(runtime, ContextKind::worker);
+  worker.bus().consumer(numbers, [&](const Message<int>&) {
+    std::this_thread::sleep_for(10ms);
+    ++accounted_for;
+  });
+  for (int n = 0; n < messages; ++n) runtime.bus().send(numbers, n);
+  Future<> request = runtime.bus().request(numbers, 0, {.timeout = 1h});
+  runtime.undeploy(worker.deployment_id()).get();
+  CHECK(failure_of(std::move(request)).code() == Errc::closed);
+  CHECK(accounted_for == messages);
+}
+
+TEST_CASE("while consumers come and go, every message is delivered once or reported as failed") {
+  constexpr std::size_t senders = 4;
+  constexpr std::size_t each = 15'000;
+  const Address<std::size_t, std::size_t> work{"work"};
+  struct Fate {
+    std::atomic<int> delivered, dead, refused, replied;
+  };
+  for (unsigned seed = 1; seed <= 3; ++seed) {
+    CAPTURE(seed);
+    std::vector<Fate> fates(senders * each);
+    std::atomic<int> out_of_order = 0;
+    std::atomic<std::size_t> senders_done = 0;
+    CapturedLog log;
+    gyre::Runtime runtime{{.loops = 3, .workers = 2}};
+    const gyre::Bus& bus = runtime.bus();
+    bus.on_dead_letter([&](const gyre::DeadLetter& letter) { ++fates[*letter.body<std::size_t>()].dead; });
+
+    const auto send_all = [&](std::size_t sender) {
+      std::mt19937 random(seed * 100 + static_cast<unsigned>(sender));
+      std::vector<std::pair<std::size_t, Future<std::size_t>>> requests;
+      for (std::size_t id = sender * each; id < (sender + 1) * each; ++id) {
+        if (random() % 4 == 0) {
+          requests.emplace_back(id, bus.request(work, id, {.timeout = 1h}));
+        } else if (const gyre::Result<> sent = bus.send(work, id, {.timeout = 1h}).result().get();
+                   !sent && sent.error().code() != Errc::closed) {  // with `closed` it was accepted
+          ++fates[id].refused;
+        }
+        if (random() % 64 == 0) std::this_thread::sleep_for(200us);
+      }
+      for (auto& [id, request] : requests)
+        ++(request.result().get().value_or(SIZE_MAX) == id ? fates[id].replied : fates[id].refused);
+      ++senders_done;
+    };
+    std::vector<std::thread> threads;
+    threads.reserve(senders);
+    for (std::size_t sender = 0; sender < senders; ++sender) threads.emplace_back(send_all, sender);
+
+    std::mt19937 random(seed);
+    std::vector<std::string> deployed;
+    while (senders_done < senders) {
+      if (deployed.size() > random() % 4) {
+        std::swap(deployed[random() % deployed.size()], deployed.back());
+        runtime.undeploy(deployed.back()).get();
+        deployed.pop_back();
+        continue;
+      }
+      const auto start = [&, style = random() % 4](gyre::Verticle& self) -> Future<> {
+        const auto next = std::make_shared<std::array<std::size_t, senders>>();
+        const auto handle = [&, next, style](const Message<std::size_t, std::size_t>& message) -> Future<> {
+          const std::size_t id = message.body();
+          out_of_order += std::exchange((*next)[id / each], id + 1) > id ? 1 : 0;
+          ++fates[id].delivered;
+          message.reply(id);
+          return style == 0 ? self.context().sleep(0s) : Future<>();
+        };
+        const gyre::Consumer consumer =
+            self.context().bus().consumer(work, handle, {.mark = 16, .limit = 24});
+        if (style == 1) self.context().set_timer(100us, [consumer] { consumer.pause(); });
+        if (style == 2) self.context().set_timer(100us, [consumer] { consumer.unregister(); });
+        return {};
+      };
+      deployed.push_back(runtime.deploy<Scripted>({.worker = random() % 3 == 0}, start).get());
+    }
+    for (std::thread& thread : threads) thread.join();
+    runtime.close().get();
+
+    int delivered = 0;
+    for (const Fate& fate : fates) {
+      REQUIRE(fate.delivered + fate.dead + fate.refused == 1);
+      REQUIRE(fate.replied <= fate.delivered);
+      delivered += fate.delivered;
+    }
+    CHECK(delivered > 0);
+    CHECK(out_of_order == 0);
+    CHECK(log.count("ERROR") == 0);
+  }
+}
