@@ -35,6 +35,7 @@ endforeach
 programs = {
   'loop': [loop_sources, [gyre_runtime, asio, libuv]],
   'json': ['json_bench.cpp', [gyre_runtime, simdjson]],
+  'bus': [['bus_bench.cpp', 'loop/rows.cpp'], gyre_runtime],
   'deploy': ['deploy_bench.cpp', gyre_runtime],
 }
 if host_machine.system() == 'linux'

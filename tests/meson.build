@@ -15,6 +15,9 @@ test_support = declare_dependency(
   dependencies: doctest,
 )
 
+# Counting replaces operator new, as the sanitizers do, and ASan turns the block cache off.
+counts_allocations = get_option('b_sanitize') == 'none'
+
 # Each folder adds a suite: its test files, each of which is one program, and what those need.
 suites = {}
 subdir('runtime')

@@ -34,7 +34,15 @@ class Comparison:
     ratios: list[float]
 
     @property
+    def overheads(self) -> list[float]:
+        """For each round, Gyre's figure less the best peer's."""
+        pairs = zip(self.subject.samples, self.best_peer.samples) if self.best_peer else []
+        return [ours[self.line.metric] - theirs[self.line.metric] for ours, theirs in pairs]
+
+    @property
     def target_met(self) -> bool | None:
+        if self.line.most_overhead is not None and self.overheads:
+            return median(self.overheads) <= self.line.most_overhead
         if self.line.at_most is not None:
             return middle(self.subject, self.line.metric) <= self.line.at_most
         if self.line.must_reach is not None and self.ratios:

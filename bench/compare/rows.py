@@ -33,6 +33,8 @@ class Line:
     # The least ratio; or for a line with no ratio, the most that the metric may be.
     must_reach: float | None = None
     at_most: float | None = None
+    # Or the most, in nanoseconds, by which it may exceed its peer's.
+    most_overhead: float | None = None
 
 
 def http(row: str, title: str, must_reach: float | None, subject: str = "gyre",
@@ -62,6 +64,19 @@ LINES = [
     Line("loop/await_ready", "Await a ready child coroutine", must_reach=1.5),
     Line("loop/blocking", "Unordered blocking job, 64 in flight", must_reach=1.5),
     Line("loop/blocking", "  with block", "gyre_block"),
+    Line("bus/send", "Bus send to another loop", most_overhead=30),
+    Line("bus/send_awaited", "  awaiting room"),
+    Line("bus/send_to_coroutine", "  to a coroutine"),
+    Line("bus/send_to_worker", "  to a worker"),
+    Line("bus/send_300_bytes", "  a 300 B structure"),
+    Line("bus/request", "Bus request, 64 in flight, 8 B", most_overhead=140),
+    Line("bus/request_1_megabyte", "  1 MB"),
+    Line("bus/publish_1", "Publish, each delivery, 1 consumer"),
+    Line("bus/publish_100", "  100 consumers"),
+    Line("bus/publish_10000", "  10k consumers"),
+    Line("bus/addresses_10000", "Register and remove, 10k addresses"),
+    Line("bus/addresses_100000", "  100k addresses"),
+    Line("bus/consumers_100000", "  100k at one address"),
     Line("deploy/instances_10000", "Deploy and undeploy, 10k instances"),
     Line("deploy/instances_100000", "  100k instances"),
     Line("deploy/separate_10000", "  10k deployments"),

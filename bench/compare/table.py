@@ -39,9 +39,18 @@ def ratio(ratios: list[float]) -> str:
     return f"{digits(median(ratios))}× ({digits(min(ratios))}–{digits(max(ratios))})" if ratios else ""
 
 
+def standing(comparison: Comparison) -> str:
+    overheads = comparison.overheads
+    if comparison.line.most_overhead is None or not overheads:
+        return ratio(comparison.ratios)
+    return f"{median(overheads):+.0f} ns ({min(overheads):.0f}–{max(overheads):.0f})"
+
+
 def target(comparison: Comparison) -> str:
     line = comparison.line
     verdict = {True: " met", False: " MISSED", None: ""}[comparison.target_met]
+    if line.most_overhead is not None:
+        return f"≤ +{line.most_overhead:g} ns{verdict}"
     if line.at_most is not None:
         return f"≤ {quantity(line.at_most, line.unit)}{verdict}"
     return "" if line.must_reach is None else f"{line.must_reach:g}×{verdict}"
@@ -52,7 +61,7 @@ def cells(comparison: Comparison) -> list[tuple[str, ...]]:
     line = comparison.line
     peers = [f"{'*' if peer is comparison.best_peer else ' '}{peer.contender} {figure(peer, line)}"
              for peer in comparison.others]
-    return list(zip_longest([line.title], [figure(comparison.subject, line)], peers, [ratio(comparison.ratios)],
+    return list(zip_longest([line.title], [figure(comparison.subject, line)], peers, [standing(comparison)],
                             [target(comparison)], fillvalue=""))
 
 

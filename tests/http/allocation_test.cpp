@@ -1,26 +1,7 @@
-// A program of its own, since it replaces operator new.
-
 #include <tests/http/site.hpp>
-
-#include <cstdlib>
+#include <tests/support/allocations.hpp>
 
 using namespace support;
-
-namespace {
-
-constinit thread_local long allocations = 0;
-
-}  // namespace
-
-// The forms for arrays, and those that do not throw, call these. They stay out of line, or GCC takes
-// `free` for a mismatch.
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* block = std::malloc(std::max<std::size_t>(size, 1))) return block;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
 
 TEST_CASE("a plain request allocates nothing once the server is warm") {
   int depth = 1;

@@ -12,8 +12,7 @@ http_tests = [
   'refusal',
   'shutdown',
 ]
-# It replaces operator new, as the sanitizers do, and ASan turns the block cache off.
-if get_option('b_sanitize') == 'none'
+if counts_allocations
   http_tests += 'allocation'
 endif
 

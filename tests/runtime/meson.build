@@ -20,5 +20,5 @@ suites += {'runtime': {
     'timer_wheel',
     'waiting',
     'worker',
-  ],
+  ] + (counts_allocations ? ['allocation'] : []),
 }}

@@ -1,0 +1,61 @@
+#include <tests/support/allocations.hpp>
+#include <tests/support/support.hpp>
+
+#include <array>
+
+using namespace std::chrono_literals;
+using namespace support;
+using gyre::Future;
+
+TEST_CASE("once warm, the everyday operations allocate nothing on either loop") {
+  using Body = std::array<char, 88>;
+  const gyre::Address<Body, int> address{"address"};
+  const gyre::Runtime runtime{{.loops = 2}};
+  const gyre::Context home = runtime.get_or_create_context();
+  const gyre::Context away = runtime.get_or_create_context();
+  const gyre::Bus& bus = home.bus();
+  away.bus().consumer(address, [](const gyre::Message<Body, int>& message) { message.reply(1); });
+
+  gyre::Callback<void()> operation;
+  SUBCASE("a request") {
+    operation = [] {};
+  }
+  SUBCASE("a post to the same loop") {
+    operation = [&] { home.run_on_context([] {}); };
+  }
+  SUBCASE("a post to another") {
+    operation = [&] { away.run_on_context([] {}); };
+  }
+  SUBCASE("a timer that fires") {
+    operation = [&] { home.set_timer(0s, [] {}); };
+  }
+  SUBCASE("a timer that is cancelled") {
+    operation = [&] { home.set_timer(1h, [] {}).cancel(); };
+  }
+  SUBCASE("a send") {
+    operation = [&] { bus.send(address, {}); };
+  }
+  SUBCASE("a publish") {
+    operation = [&] { bus.publish(address, {}); };
+  }
+
+  // The request keeps the two loops in step, so that no queue has to grow.
+  const auto count_after_a_round = [&] {
+    const long here = home.spawn([&]() -> Future<long> {
+                            for (int i = 0; i < 3000; ++i) {
+                              operation();
+                              co_await bus.request(address, {});
+                            }
+                            co_return allocations;
+                          })
+                          .get();
+    return here + away.spawn([] { return allocations; }).get();
+  };
+  // How many rounds it takes to warm up depends on how the threads interleave.
+  long count = count_after_a_round();
+  CHECK(count > 0);  // the counting works
+  int rounds = 1;
+  for (long before = 0; rounds < 10 && count != before; ++rounds)
+    before = std::exchange(count, count_after_a_round());
+  CHECK(rounds < 10);
+}
