@@ -8,6 +8,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 namespace gyre::detail {
 namespace {
 
@@ -43,6 +46,47 @@ struct Queued {
                                    mailbox->name_for_requests()->text(), to_text(limit)));
         });
   }
+};
+
+/// The future of a send or publish that may have found a mailbox at its mark. Most are dropped, and then cost
+/// little.
+template <class Messages>
+class WaitForRoom final : public OperationOf<void> {
+ public:
+  static Future<> make(ContextCore& home, Messages messages, MessageKind kind, Duration limit) {
+    auto* operation = new WaitForRoom(home, std::move(messages), kind, limit);
+    operation->launch_on_demand();
+    return Futures::own<void>(*operation);
+  }
+
+ private:
+  WaitForRoom(ContextCore& home, Messages&& messages, MessageKind kind, Duration limit) noexcept
+      : OperationOf(&home), messages_(std::move(messages)), limit_(limit), kind_(kind) {}
+
+  void on_demand() noexcept override {
+    const auto has_room = [](const Queued& queued) { return queued.mailbox->has_room_for(queued.number); };
+    if (std::ranges::all_of(messages_, has_room)) return complete({});
+    launch();
+  }
+
+  void begin(Start /*start*/) noexcept override {
+    if (messages_.size() == 1) {
+      room_ = messages_.front().wait_for_room(kind_, limit_);
+    } else {
+      std::vector<Future<>> rooms;
+      rooms.reserve(messages_.size());
+      for (const Queued& queued : messages_) rooms.push_back(queued.wait_for_room(kind_, limit_));
+      room_ = join(std::move(rooms));
+    }
+    if (!await(Futures::operation(room_))) resume();
+  }
+
+  void resume() noexcept override { complete(Futures::take(room_)); }
+
+  Messages messages_;
+  Future<> room_;
+  Duration limit_;
+  MessageKind kind_;
 };
 
 /// The consumer is told by one task for each run of misses, which stands behind what it did get.
@@ -153,9 +197,8 @@ RequestLabel Dispatch::request_label() const {
 }
 
 Future<> Dispatch::wait_for_room() {
-  return when_awaited(home(), [queued = Queued{Ref(mailbox_), number_}, limit = options_.timeout] {
-    return queued.wait_for_room(MessageKind::send, limit);
-  });
+  return WaitForRoom<std::array<Queued, 1>>::make(home(), {{{Ref(mailbox_), number_}}}, kind_,
+                                                  options_.timeout);
 }
 
 Future<> Dispatch::publish(Ref<Envelope> original) {
@@ -181,12 +224,7 @@ Future<> Dispatch::publish(Ref<Envelope> original) {
     fail(Errc::overloaded, fmt::format("{} of the consumers had no room and missed it", at_limit));
   if (failure_) return *failure_;
   if (at_mark.empty()) return {};
-  return when_awaited(home(), [at_mark = std::move(at_mark), limit = options_.timeout] {
-    std::vector<Future<>> rooms;
-    rooms.reserve(at_mark.size());
-    for (const Queued& queued : at_mark) rooms.push_back(queued.wait_for_room(MessageKind::publish, limit));
-    return join(std::move(rooms));
-  });
+  return WaitForRoom<std::vector<Queued>>::make(home(), std::move(at_mark), kind_, options_.timeout);
 }
 
 }  // namespace gyre::detail

@@ -46,9 +46,10 @@ class Mailbox {
     while ((accepted & closed_flag) == 0) {
       // Either count may be the newer one, so their difference is never taken.
       std::uint64_t taken = last_seen_taken_.load(std::memory_order_relaxed);
-      if (accepted >= taken + mark_) [[unlikely]] {
-        taken = taken_.load(std::memory_order_relaxed);
-        last_seen_taken_.store(taken, std::memory_order_relaxed);
+      if (accepted >= taken + mark_ && is_time_to_look(accepted, taken)) [[unlikely]] {
+        taken = look_at_taken();
+        if (accepted >= taken + mark_)
+          next_look_.store(accepted + sends_between_looks, std::memory_order_relaxed);
         if (accepted >= taken + limit_ && !ignores_limit) return {.status = Ticket::Status::at_limit};
       }
       if (accepted_.compare_exchange_weak(accepted, accepted + 1, std::memory_order_relaxed)) {
@@ -68,7 +69,10 @@ class Mailbox {
   /// Counts a published message that found no room. True for the first since the consumer was last told.
   bool count_missed() noexcept { return missed_++ == 0; }
 
-  /// Ready once message `number` is among the first `mark` that wait. On the context of the future.
+  /// Whether message `number` is among the first `mark` that wait, or has been taken.
+  [[nodiscard]] bool has_room_for(std::uint64_t number) noexcept { return look_at_taken() + mark_ >= number; }
+
+  /// Ready once it has. On the context of the future.
   Future<> wait_for_room(std::uint64_t number);
 
   /// Accepts no more. True if this call did so.
@@ -108,16 +112,31 @@ class Mailbox {
  private:
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63U;
 
+  /// Each look takes the line from the consumer, just when that is behind. So after a look that found it at
+  /// the mark, tickets say so for a while without looking. Their futures look for themselves, if anybody asks
+  /// them.
+  static constexpr std::uint64_t sends_between_looks = 128;
+
+  [[nodiscard]] bool is_time_to_look(std::uint64_t accepted, std::uint64_t taken) const noexcept {
+    return accepted >= next_look_.load(std::memory_order_relaxed) || accepted >= taken + limit_;
+  }
+
+  std::uint64_t look_at_taken() noexcept {
+    const std::uint64_t taken = taken_.load(std::memory_order_relaxed);
+    last_seen_taken_.store(taken, std::memory_order_relaxed);
+    return taken;
+  }
+
   void wake_senders() noexcept;
   [[nodiscard]] Error gone_error() const;
 
   alignas(cache_line / 2) Atomic<std::uint64_t> accepted_ = 0;
   Atomic<std::uint64_t> last_seen_taken_ = 0;
+  Atomic<std::uint64_t> next_look_ = 0;
   std::uint64_t mark_;
   std::uint64_t limit_;
   ContextCore& context_;
   Ref<AddressName> name_;
-  Atomic<std::size_t> missed_ = 0;
   OwnerCount owners_;
 
   // Seldom used, and so what keeps the two busy lines apart.
@@ -125,10 +144,11 @@ class Mailbox {
   std::multimap<std::uint64_t, Promise<>> waiting_senders_;  ///< By the value of `taken_` that they wait for.
   bool turns_senders_away_ = false;
   Listing listing_;
+  Atomic<std::size_t> missed_ = 0;
+  Receiver& receiver_;
 
   alignas(cache_line / 2) Atomic<std::uint64_t> taken_ = 0;
   Atomic<std::uint64_t> next_wake_ = UINT64_MAX;
-  Receiver& receiver_;
 };
 
 }  // namespace gyre::detail

@@ -7,7 +7,8 @@ namespace gyre::detail {
 
 /// The context's side of a consumer. It calls the handler, and keeps the messages that have to wait.
 /// It holds itself, and so its context, until it has closed and every accepted message has arrived and ended.
-class Receiver final : private Resource, public std::enable_shared_from_this<Receiver> {
+class alignas(cache_line / 2) Receiver final : private Resource,
+                                               public std::enable_shared_from_this<Receiver> {
  public:
   // Any thread.
 

@@ -95,7 +95,7 @@ void Operation::publish() noexcept {
 
 std::uintptr_t Operation::rouse() noexcept {
   waiter_.store(none, std::memory_order_relaxed);
-  launch();
+  on_demand();
   return waiter_.load(std::memory_order_acquire);
 }
 

@@ -16,6 +16,16 @@ using Atomic = std::atomic<T>;
 /// prefetches lines in pairs.
 inline constexpr std::size_t cache_line = 128;
 
+/// Starts to take a cache line away from other cores. The address need not be valid.
+inline void prefetch_for_writing(std::uintptr_t address) noexcept {
+#ifdef __x86_64__
+  // The builtin asks only for a shared copy, unless the whole program is compiled for a newer processor.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+
 /// A count of owners, any of which may be on any thread. A sole owner pays no atomic write.
 class OwnerCount {
  public:

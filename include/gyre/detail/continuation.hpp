@@ -93,15 +93,6 @@ auto chain(ContextCore* home, Future<In>& input, Step step) {
   return Futures::launch<Continuation<In, Out, Step, Shielded>>(home, std::move(input), std::move(step));
 }
 
-/// The future of `wait()`, which is called on `home` only if somebody takes an interest in it.
-template <class F>
-Future<> when_awaited(ContextCore& home, F wait) {
-  auto step = [wait = std::move(wait)](Result<>& start, bool) { return start ? wait() : Future<>(start); };
-  auto* operation = new Continuation<void, void, decltype(step), false>(&home, Future<>(), std::move(step));
-  operation->launch_on_demand();
-  return Futures::own<void>(*operation);
-}
-
 template <class F, class T>
 struct Then {
   static_assert(std::is_invocable_v<F&, T>, "then() takes a function of the future's value");

@@ -102,6 +102,9 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   /// `begin`, on the home context; for an operation that completes anywhere, at any time on any thread.
   virtual Operation* on_cancel() noexcept { return awaited_; }
 
+  /// See `launch_on_demand`. On the consumer's thread.
+  virtual void on_demand() noexcept { launch(); }
+
   /// Launching failed because the home has ended.
   virtual void refuse() noexcept { fail(closed_error()); }
 

@@ -9,8 +9,9 @@ namespace gyre::detail {
 
 class EventBus;
 
-/// The name of an address, for what may outlive its consumer.
-class AddressName : public Cached {
+/// The name of an address, for what may outlive its consumer. Each message counts it, so it has a cache line
+/// to itself.
+class alignas(cache_line / 2) AddressName {
  public:
   explicit AddressName(std::string text) noexcept : text_(std::move(text)) {}
   [[nodiscard]] const std::string& text() const noexcept { return text_; }

@@ -42,6 +42,9 @@ class TaskQueue {
     if ((tail & flags) == 0 && fits(tail, size) &&
         tail_.compare_exchange_weak(tail, tail + size, std::memory_order_acq_rel, std::memory_order_relaxed))
         [[likely]] {
+      // The consumer has the lines ahead, having zeroed them, and the next swap waits for this record's
+      // stores.
+      prefetch_for_writing(tail + prefetch_distance);
       return {.task = &Task::at(address(tail)), .must_wake = false};
     }
     return reserve_slowly(size);
@@ -76,6 +79,7 @@ class TaskQueue {
   void close_and_drain() noexcept;
 
  private:
+  static constexpr std::uintptr_t prefetch_distance = 512;
   static constexpr std::uintptr_t sleeping = 1;
   static constexpr std::uintptr_t closed = 2;
   static constexpr std::uintptr_t flags = sleeping | closed;
