@@ -22,7 +22,8 @@ Future<std::string> Runtime::deploy(const VerticleFactory& factory, DeployOption
 
 Future<std::string> Runtime::deploy(std::unique_ptr<Verticle> verticle, DeployOptions options) {
   if (options.instances > 1) {
-    return Error(Errc::invalid_argument, "deploy: a ready verticle is one instance; use a factory for more");
+    return state_->failed_for_caller<std::string>(
+        Error(Errc::invalid_argument, "deploy: a ready verticle is one instance; use a factory for more"));
   }
   return deploy([&verticle] { return std::move(verticle); }, std::move(options));
 }
@@ -30,7 +31,7 @@ Future<std::string> Runtime::deploy(std::unique_ptr<Verticle> verticle, DeployOp
 Future<std::string> Runtime::deploy(std::string_view name, DeployOptions options) {
   if (state_->is_closing()) return deploy(VerticleFactory());  // it says so; the names may be gone
   const Result<VerticleFactory> factory = state_->factories().find(name);
-  if (!factory) return factory.error();
+  if (!factory) return state_->failed_for_caller<std::string>(factory.error());
   return state_->deployer().deploy(name, factory.value(), std::move(options));
 }
 

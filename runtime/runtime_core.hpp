@@ -65,6 +65,11 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
     return Access::make<Promise<T>>(&context_for_caller(), std::move(on_cancel));
   }
 
+  template <class T>
+  Future<T> failed_for_caller(const Error& error) {
+    return failed_future<T>(context_for_caller(), error);
+  }
+
   /// See `Lane::for_each_context`.
   template <class F>
   void for_each_context(F visit) {

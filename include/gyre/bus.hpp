@@ -19,8 +19,9 @@ class Consumer {
   /// Ends a pause.
   void resume() const;
 
-  /// Takes it off its address, and starts its handler no more. Waiting requests fail with `Errc::closed`, and
-  /// other waiting messages become dead letters. True if this call did so.
+  /// Takes it off its address. Waiting requests fail with `Errc::closed`, and other waiting messages become
+  /// dead letters. The handler is not started again; if this is called from another thread, a start that is
+  /// under way goes ahead. True if this call did so.
   bool unregister() const;
 
  private:
@@ -49,7 +50,7 @@ class Bus {
       if constexpr (detail::ReturnsFuture<F, Handle>) {
         return run_to_end(handler, std::move(message));
       } else {
-        static_cast<void>(handler(std::move(message)));
+        detail::call_and_raise([&] { return handler(std::move(message)); });
         return {};
       }
     };
@@ -65,7 +66,8 @@ class Bus {
     detail::Dispatch dispatch(core(), detail::Access::state(address), MessageKind::send, options);
     detail::Ref<detail::Envelope> envelope = dispatch.wrap_unless_inline(body);
     dispatch.choose_consumer();
-    if (const Error* failure = dispatch.failure()) return *failure;
+    if (const Error* failure = dispatch.failure())
+      return detail::failed_future<void>(dispatch.home(), *failure);
     Future<> room = dispatch.room();
     dispatch.deliver(envelope, body);
     return room;
@@ -88,7 +90,8 @@ class Bus {
     detail::Dispatch dispatch(core(), detail::Access::state(address), MessageKind::request, options);
     detail::Ref<detail::Envelope> envelope = dispatch.wrap_unless_inline(body);
     dispatch.choose_consumer();
-    if (const Error* failure = dispatch.failure()) return *failure;
+    if (const Error* failure = dispatch.failure())
+      return detail::failed_future<Reply>(dispatch.home(), *failure);
     detail::ContextCore& home = dispatch.home();
     auto* state = new detail::RequestState<Reply>(home, dispatch.request_label());
     Future<Reply> reply = detail::Futures::own<Reply>(*state);

@@ -88,7 +88,8 @@ class Context {
 
   /// The runtime's event bus, with this context as the home of its consumers. The reference is good for as
   /// long as this handle is.
-  [[nodiscard]] const Bus& bus() const;
+  [[nodiscard]] const Bus& bus() const&;
+  [[nodiscard]] Bus bus() const&&;
 
   /// Stores a value under `key` until the context ends, in place of any other. A C string becomes a string.
   template <class T>

@@ -41,6 +41,7 @@ struct Queued {
           // A publish is owed to no particular consumer.
           if (error.code() == Errc::closed && kind == MessageKind::publish) return {};
           if (error.code() != Errc::timeout) return error;
+          if (mailbox->has_room_for(number)) return {};
           return Error(Errc::timeout,
                        fmt::format("the message to \"{}\" is queued, but there was no room within {}",
                                    mailbox->name_for_requests()->text(), to_text(limit)));
@@ -89,13 +90,6 @@ class WaitForRoom final : public OperationOf<void> {
   MessageKind kind_;
 };
 
-/// The consumer is told by one task for each run of misses, which stands behind what it did get.
-void count_missed(Mailbox& mailbox) {
-  if (mailbox.count_missed() && mailbox.accept(true).status != Status::closed) {
-    mailbox.context().post([&mailbox] { arrive(mailbox, nullptr); });
-  }
-}
-
 }  // namespace
 
 Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageKind kind,
@@ -105,7 +99,8 @@ Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageK
       address_(address),
       options_(options),
       kind_(kind) {
-  if (bus_context.phase() == Phase::ended) [[unlikely]] {
+  if (bus_context.phase() == Phase::ended ||
+      (kind == MessageKind::request && home().phase() >= Phase::sealed)) [[unlikely]] {
     fail(Errc::closed, "the context has ended");
   } else if (bus_.has_interceptors()) [[unlikely]] {
     intercept();
@@ -136,7 +131,7 @@ void Dispatch::fail(Errc code, std::string_view cause) {
 
 Route* Dispatch::find_route() {
   Route* route = failure_ ? nullptr : bus_.routes().find(address_);
-  if (route == nullptr || *route->key().type == *address_.type) [[likely]]
+  if (route == nullptr || is_same_type(*route->key().type, *address_.type)) [[likely]]
     return route;
   fail(Errc::invalid_argument, Routes::describe_clash(route->key(), address_));
   return nullptr;
@@ -186,14 +181,15 @@ void Dispatch::deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to) {
 
 ContextCore& Dispatch::home() const noexcept {
   ContextCore* handler = current_context();
-  return handler != nullptr && !ContextState::of(*handler).is_supervisor() ? *handler : bus_context_;
+  if (handler != nullptr && !ContextState::of(*handler).is_supervisor()) return *handler;
+  return ContextState::of(bus_context_).home_for_plain_threads();
 }
 
 RequestLabel Dispatch::request_label() const {
   return {.address = mailbox_->name_for_requests(),
           .timeout = options_.timeout,
           .headers = headers_,
-          .intercepted_by = is_intercepted_ ? &bus_ : nullptr};
+          .intercepted_by = Ref(is_intercepted_ ? &bus_context_ : nullptr)};
 }
 
 Future<> Dispatch::wait_for_room() {
@@ -202,7 +198,7 @@ Future<> Dispatch::wait_for_room() {
 }
 
 Future<> Dispatch::publish(Ref<Envelope> original) {
-  std::vector<Queued> at_mark;
+  std::vector<Queued, CachedAllocator<Queued>> at_mark;
   std::size_t at_limit = 0;
   const ReadSection section;
   const Route* route = find_route();
@@ -212,7 +208,8 @@ Future<> Dispatch::publish(Ref<Envelope> original) {
     if (status == Status::closed) continue;
     if (status == Status::at_limit) {
       ++at_limit;
-      count_missed(*mailbox);
+      // The consumer is told by a task that stands behind what it did get.
+      if (mailbox->count_missed()) mailbox->context().post([mailbox] { arrive(*mailbox, nullptr); });
       continue;
     }
     if (status == Status::at_mark) at_mark.push_back({Ref(mailbox), number});
@@ -222,9 +219,9 @@ Future<> Dispatch::publish(Ref<Envelope> original) {
 
   if (at_limit > 0)
     fail(Errc::overloaded, fmt::format("{} of the consumers had no room and missed it", at_limit));
-  if (failure_) return *failure_;
+  if (failure_) return failed_future<void>(home(), *failure_);
   if (at_mark.empty()) return {};
-  return WaitForRoom<std::vector<Queued>>::make(home(), std::move(at_mark), kind_, options_.timeout);
+  return WaitForRoom<decltype(at_mark)>::make(home(), std::move(at_mark), kind_, options_.timeout);
 }
 
 }  // namespace gyre::detail

@@ -1,6 +1,6 @@
 #include <gyre/detail/envelope.hpp>
 
-#include <runtime/bus/event_bus.hpp>
+#include <runtime/runtime_core.hpp>
 #include <runtime/text.hpp>
 
 #include <fmt/format.h>
@@ -62,7 +62,7 @@ void Envelope::abandon() noexcept {
 
 void throw_shared_body(const Envelope& envelope) {
   throw Error(Errc::invalid_argument,
-              fmt::format("take_body: a message published to \"{}\" is shared, and cannot be copied",
+              fmt::format("take_body: a message published to \"{}\" is shared; copy its body() instead",
                           envelope.address->text()));
 }
 
@@ -74,8 +74,10 @@ Error RequestLabel::timeout_error() const {
 void RequestLabel::tell_interceptors(const Error* failure) const noexcept {
   const MessageInfo info{
       .address = address->text(), .kind = MessageKind::request, .headers = or_none(headers)};
-  intercepted_by->tell_interceptors(&Interceptor::on_reply, info,
-                                    failure != nullptr ? Result<>(*failure) : Result<>());
+  ContextState::of(*intercepted_by)
+      .runtime()
+      .bus()
+      .tell_interceptors(&Interceptor::on_reply, info, failure != nullptr ? Result<>(*failure) : Result<>());
 }
 
 }  // namespace detail

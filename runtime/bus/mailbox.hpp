@@ -13,6 +13,7 @@
 #include <gyre/detail/dispatch.hpp>
 #include <gyre/promise.hpp>
 
+#include <list>
 #include <map>
 #include <mutex>
 
@@ -66,13 +67,14 @@ class Mailbox {
   [[nodiscard]] const Ref<AddressName>& name_for_requests() const noexcept { return name_; }
   [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
 
-  /// Counts a published message that found no room. True for the first since the consumer was last told.
-  bool count_missed() noexcept { return missed_++ == 0; }
+  /// Counts a published message that found no room. True if that begins a gap, for which it has taken a
+  /// number.
+  [[nodiscard]] bool count_missed();
 
   /// Whether message `number` is among the first `mark` that wait, or has been taken.
   [[nodiscard]] bool has_room_for(std::uint64_t number) noexcept { return look_at_taken() + mark_ >= number; }
 
-  /// Ready once it has. On the context of the future.
+  /// Ready once it has, and a little to spare. On the context of the future.
   Future<> wait_for_room(std::uint64_t number);
 
   /// Accepts no more. True if this call did so.
@@ -95,7 +97,9 @@ class Mailbox {
   [[nodiscard]] std::uint64_t accepted() const noexcept {
     return accepted_.load(std::memory_order_relaxed) & ~closed_flag;
   }
-  [[nodiscard]] std::size_t take_missed() noexcept { return missed_.exchange(0); }
+
+  /// The size of the oldest gap.
+  [[nodiscard]] std::size_t take_missed() noexcept;
 
   /// A message has left the mailbox. This store and load, and their mirror in `wait_for_room`, are
   /// sequentially consistent, so one side sees the other.
@@ -110,6 +114,12 @@ class Mailbox {
   void turn_senders_away() noexcept;
 
  private:
+  /// Published messages that were missed with none accepted between them.
+  struct Gap {
+    std::uint64_t number;
+    std::size_t missed;
+  };
+
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63U;
 
   /// Each look takes the line from the consumer, just when that is behind. So after a look that found it at
@@ -141,10 +151,12 @@ class Mailbox {
 
   // Seldom used, and so what keeps the two busy lines apart.
   std::mutex mutex_;
-  std::multimap<std::uint64_t, Promise<>> waiting_senders_;  ///< By the value of `taken_` that they wait for.
+  std::multimap<std::uint64_t, Promise<>, std::less<>,
+                CachedAllocator<std::pair<const std::uint64_t, Promise<>>>>
+      waiting_senders_;  ///< By the value of `taken_` that they wait for.
   bool turns_senders_away_ = false;
   Listing listing_;
-  Atomic<std::size_t> missed_ = 0;
+  std::list<Gap> gaps_;
   Receiver& receiver_;
 
   alignas(cache_line / 2) Atomic<std::uint64_t> taken_ = 0;

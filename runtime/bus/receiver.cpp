@@ -109,7 +109,11 @@ void Receiver::stop_accepting() {
 }
 
 Future<> Receiver::close() {
-  const Promise<> closed(handle_, [self = shared_from_this()] { self->unregister(); });
+  if (was_cut_short_) return {};  // the handlers that are left end with the context's other waits
+  const Promise<> closed(handle_, [self = shared_from_this()] {
+    self->was_cut_short_ = true;
+    self->unregister();
+  });
   waiting_for_close_.push_back(closed);
   const bool is_first_call = !is_closing_;
   stop_accepting();
@@ -231,6 +235,8 @@ void Receiver::advance_soon() {
 
 /// Takes one step with the backlog, so that the executor's budget covers each.
 void Receiver::advance() noexcept {
+  const bool may_go_on =
+      may_deliver();  // before the look at the pause below, so that one of the two acts on it
   // Nobody will resume a consumer that is ending.
   if (is_closing_ && is_paused_.load(std::memory_order_relaxed))
     is_discarding_.store(true, std::memory_order_relaxed);
@@ -239,7 +245,7 @@ void Receiver::advance() noexcept {
     constexpr int discards_per_step = 64;
     for (int left = discards_per_step; left > 0 && !backlog_.empty(); --left) discard(*backlog_.pop());
     if (!backlog_.empty()) advance_soon();
-  } else if (!backlog_.empty() && may_deliver() && !is_moving_flood_aside()) {
+  } else if (!backlog_.empty() && may_go_on && !is_moving_flood_aside()) {
     deliver(backlog_.pop());
     if (!backlog_.empty()) advance_soon();
   }

@@ -78,6 +78,7 @@ class alignas(cache_line / 2) Receiver final : private Resource,
   bool is_advance_queued_ = false;
   bool is_closing_ = false;
   bool fails_requests_ = false;
+  bool was_cut_short_ = false;
 
   std::shared_ptr<Receiver> self_;
   Hold* hold_ = nullptr;

@@ -35,7 +35,7 @@ Result<> Routes::add(const AddressKey& key, Mailbox& mailbox) {
   const std::scoped_lock lock(mutex_);
   if (mailbox.is_closed()) return {};
   Route* found = find(key);
-  if (found != nullptr && *found->key_.type != *key.type) {
+  if (found != nullptr && !is_same_type(*found->key_.type, *key.type)) {
     return Error(Errc::invalid_argument,
                  fmt::format("consumer of \"{}\": {}", key.name, describe_clash(found->key_, key)));
   }
@@ -77,18 +77,22 @@ void Routes::rebuild_places(Route& route) {
   if (auto old = std::exchange(route.places_, std::move(places))) garbage_.add(std::move(old));
 }
 
+/// The first place for `hash` that holds `content` or is free.
 Atomic<Route*>& Routes::place_in(Table& table, std::size_t hash, const Route* content) noexcept {
-  while (table[hash & (table.size() - 1)].load(std::memory_order_relaxed) != content) ++hash;
-  return table[hash & (table.size() - 1)];
+  for (;; ++hash) {
+    Atomic<Route*>& place = table[hash & (table.size() - 1)];
+    const Route* found = place.load(std::memory_order_relaxed);
+    if (found == content || found == nullptr) return place;
+  }
 }
 
 Route& Routes::insert_route(const AddressKey& key) {
   if (2 * (places_used_ + 1) > table_->size()) rebuild_table();
   auto* route = new Route(key);
   rebuild_places(*route);
-  place_in(*table_, key.hash, nullptr) = route;
+  // A name that comes and goes takes the mark that it left, or its marks would pile up in one run.
+  if (place_in(*table_, key.hash, &removed_).exchange(route) == nullptr) ++places_used_;
   ++routes_;
-  ++places_used_;
   return *route;
 }
 

@@ -46,7 +46,9 @@ std::optional<Context> Context::current() {
 
 Future<> Context::sleep(Duration delay) const { return detail::Futures::launch<Sleep>(core(), delay); }
 
-const Bus& Context::bus() const { return ContextState::of(*this).bus(); }
+const Bus& Context::bus() const& { return ContextState::of(*this).bus(); }
+
+Bus Context::bus() const&& { return bus(); }
 
 void Context::check_period(Duration period) {
   if (period.count() > 0) return;
@@ -61,7 +63,7 @@ void Context::put_erased(std::string_view key, std::shared_ptr<const void> value
 
 std::shared_ptr<const void> Context::get_erased(std::string_view key, const std::type_info& type) const {
   detail::ContextData::Entry entry = ContextState::of(*this).data().get(key);
-  if (entry.value && *entry.type != type) {
+  if (entry.value && !detail::is_same_type(*entry.type, type)) {
     throw Error(Errc::invalid_argument,
                 fmt::format("context data \"{}\" has the type {}, not {}", key,
                             detail::demangle(entry.type->name()), detail::demangle(type.name())));

@@ -31,6 +31,7 @@ ContextState::ContextState(RuntimeCore& runtime, Lane& lane, Tenant tenant, std:
       loop_(lane.loop()),
       pool_(std::move(pool)),
       strand_(std::move(strand)),
+      stand_in_(strand_ ? &core_of(runtime.ambient()) : nullptr),
       tenant_(std::move(tenant)),
       bus_(Access::make<Bus>(Access::make<Context>(Ref<ContextCore>::adopt(this)))) {}
 

@@ -51,6 +51,10 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   [[nodiscard]] ContextData& data() noexcept { return data_; }
   [[nodiscard]] bool has_served() const noexcept { return has_served_.load(std::memory_order_relaxed); }
 
+  /// Where a thread that blocks on this context's behalf has its future completed. That is never on a pool,
+  /// whose threads may all be the ones that block.
+  [[nodiscard]] ContextCore& home_for_plain_threads() noexcept { return stand_in_ ? *stand_in_ : *this; }
+
   /// Whether its end has been asked for, though the request may still be in its queue.
   [[nodiscard]] bool is_leaving() const noexcept { return is_leaving_.load(std::memory_order_relaxed); }
   void mark_leaving() noexcept { is_leaving_.store(true, std::memory_order_relaxed); }
@@ -97,6 +101,7 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   Loop& loop_;
   std::shared_ptr<Pool> pool_;
   std::unique_ptr<Strand> strand_;
+  Ref<ContextCore> stand_in_;
   Tenant tenant_;
   union {
     Bus bus_;  ///< Never destroyed: it refers to this context without counting.

@@ -67,7 +67,7 @@ Future<std::string> Deployer::deploy(std::string_view name, const VerticleFactor
   try {
     order = prepare(name, factory, std::move(options));
   } catch (...) {
-    return Error::from_exception();
+    return runtime_.failed_for_caller<std::string>(Error::from_exception());
   }
 
   const auto reply = runtime_.promise_for_caller<std::string>([this, number = order.record->number] {
@@ -180,7 +180,7 @@ Future<> Deployer::start(std::shared_ptr<Deployment> deployment, Promise<std::st
 Future<> Deployer::undeploy(std::string_view id) {
   std::uint64_t number = 0;
   std::from_chars(id.data(), id.data() + id.size(), number);
-  if (std::to_string(number) != id) return unknown_id(id);
+  if (std::to_string(number) != id) return runtime_.failed_for_caller<void>(unknown_id(id));
 
   const ContextState* caller = calling_context(runtime_);
   const bool is_own = caller != nullptr && caller->deployment() && caller->deployment()->is_within(number);

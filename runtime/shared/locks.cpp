@@ -11,8 +11,8 @@ namespace detail {
 /// A place in the line for a lock, which its context gives up when it ends.
 class LockTicket final : public Resource, public std::enable_shared_from_this<LockTicket> {
  public:
-  LockTicket(Locks& locks, const Context& context)
-      : locks_(locks), context_(context), turn_(std::in_place, context) {}
+  LockTicket(Locks& locks, const Context& context, ContextCore& home)
+      : locks_(locks), context_(context), turn_(Access::make<Promise<>>(&home, Callback<void()>())) {}
 
   void leave() noexcept { locks_.leave(*this); }
 
@@ -44,7 +44,8 @@ class LockTicket final : public Resource, public std::enable_shared_from_this<Lo
 };
 
 Future<LockGuard> Locks::acquire(ContextState& context, std::string_view name, Duration timeout) {
-  const auto ticket = std::make_shared<LockTicket>(*this, context.handle());
+  ContextCore& home = context.is_current() ? context : context.home_for_plain_threads();
+  const auto ticket = std::make_shared<LockTicket>(*this, context.handle(), home);
   Future<> turn = ticket->turn_->future();
   {
     const std::scoped_lock lock(mutex_);
@@ -70,7 +71,7 @@ Future<LockGuard> Locks::acquire(ContextState& context, std::string_view name, D
     return Error(Errc::timeout, fmt::format("lock \"{}\": still held after {}", name, to_text(timeout)));
   };
   turn = turn.timeout(timeout);
-  return chain(&context, turn, std::move(finish));
+  return chain(&home, turn, std::move(finish));
 }
 
 void Locks::leave(LockTicket& ticket) noexcept {

@@ -74,7 +74,7 @@ std::shared_ptr<ErasedMap> SharedStore::map(std::string_view name, const std::ty
   if (is_closed_) throw Error(Errc::closed, fmt::format("shared map \"{}\": the runtime is closed", name));
   std::shared_ptr<NamedMap>& map = maps_[std::string(name)];
   if (!map) map = std::make_shared<NamedMap>(type);
-  if (map->type() == type) return map;
+  if (is_same_type(map->type(), type)) return map;
   throw Error(Errc::invalid_argument, fmt::format("shared map \"{}\" holds {}, not {}", name,
                                                   demangle(map->type().name()), demangle(type.name())));
 }

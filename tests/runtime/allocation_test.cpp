@@ -59,3 +59,20 @@ TEST_CASE("once warm, the everyday operations allocate nothing on either loop") 
     before = std::exchange(count, count_after_a_round());
   CHECK(rounds < 10);
 }
+
+TEST_CASE("a sender that keeps waiting for room allocates nothing") {
+  const gyre::Address<int> address{"address"};
+  const gyre::Runtime runtime{{.loops = 1}};
+  const gyre::Context context = runtime.get_or_create_context();
+  context.bus().consumer(address, [&](const gyre::Message<int>&) { return context.sleep(0s); }, {.mark = 4});
+  const auto count_after_a_round = [&]() -> Future<long> {
+    for (int n = 0; n < 2000; ++n) {
+      co_await context.bus().send(address, n);
+      co_await context.bus().publish(address, n);
+    }
+    co_return allocations;
+  };
+  context.spawn(count_after_a_round).get();
+  const long when_warm = context.spawn(count_after_a_round).get();
+  CHECK(context.spawn(count_after_a_round).get() == when_warm);
+}

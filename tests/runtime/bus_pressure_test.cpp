@@ -99,14 +99,38 @@ TEST_CASE_FIXTURE(WithSlowConsumer,
   const gyre::Consumer full = consume(
       {.limit = 2, .on_missed = [&](std::size_t count) { journal.add("missed " + std::to_string(count)); }});
   full.pause();
-  for (int n = 0; n < 2; ++n) CHECK(bus.publish(numbers, n).result().get());
+  for (int n = 0; n < 2; ++n) bus.publish(numbers, n);
   for (int n = 2; n < 5; ++n) CHECK(failure_of(bus.publish(numbers, n)).code() == Errc::overloaded);
   full.resume();
-  clock.advance(2s);
+  clock.advance(1s);  // only the news of the gap is left
   bus.publish(numbers, 5);
-  clock.advance(1s);
-  CHECK(journal.lines() == Lines{"0", "1", "missed 3", "5"});
-  CHECK(by_the_other == 6);
+  CHECK(failure_of(bus.publish(numbers, 6)).code() == Errc::overloaded);
+  clock.advance(1min);
+  CHECK(journal.lines() == Lines{"0", "1", "missed 3", "5", "missed 1"});
+  CHECK(by_the_other == 7);
+}
+
+TEST_CASE_FIXTURE(WithSlowConsumer, "a limit below the mark still lets a sender wait") {
+  consume({.limit = 1});
+  Future<> sent = context.spawn([&]() -> Future<> {
+    for (int n = 0; n < 5; ++n) co_await bus.send(numbers, n);
+  });
+  clock.advance(1min);
+  CHECK(sent.result().get());
+  CHECK(journal.lines().size() == 5);
+}
+
+TEST_CASE("a handler that outlasts the grace is waited for only once") {
+  Journal journal;
+  gyre::Runtime runtime{{.loops = 1, .grace = 2s, .deadline = 3900ms}};
+  const gyre::Context context = deploy_context(runtime, ContextKind::loop);
+  context.bus().consumer(numbers, [&](const Message<int>&) {
+    journal.add("busy");
+    return context.sleep(1h);
+  });
+  runtime.bus().send(numbers, 1);
+  REQUIRE(journal.wait_for("busy"));
+  CHECK(runtime.undeploy(context.deployment_id()).result().get());
 }
 
 TEST_CASE_FIXTURE(WithSlowConsumer, "a paused consumer with a million messages is undeployed") {

@@ -1,3 +1,4 @@
+#include <tests/runtime/private_order.hpp>
 #include <tests/support/support.hpp>
 
 #include <array>
@@ -10,6 +11,10 @@ using gyre::Future;
 using gyre::Message;
 
 namespace {
+
+struct Order {
+  long quantity;
+};
 
 const Address<int> numbers{"numbers"};
 const Address<int, int> squares{"squares"};
@@ -94,7 +99,7 @@ TEST_CASE_FIXTURE(WithConsumerContext, "bodies and replies are moved, whatever t
 
   bus.publish(boxes, std::make_unique<int>());
   settle();
-  CHECK(failures.count("is shared, and cannot be copied") == 1);
+  CHECK(failures.count("is shared; copy its body() instead") == 1);
 }
 
 TEST_CASE_FIXTURE(WithConsumerContext, "publish shares one copy, and succeeds with nobody there") {
@@ -308,4 +313,62 @@ TEST_CASE("many names come and go, and each keeps its own consumer") {
   }
   for (int n = 0; n < names; ++n)
     REQUIRE(bus.request(address(n), 0).result().get().value_or(-1) == (n % 100 == 0 ? n : -1));
+}
+
+TEST_CASE_FIXTURE(WithConsumerContext, "two files' private types of one name are two types") {
+  use_another_private_order(runtime, context);
+  CHECK(failure_of(bus.send(Address<Order>("orders"), {})).code() == Errc::invalid_argument);
+  CHECK_THROWS_AS(static_cast<void>(context.get<Order>("order")), gyre::Error);
+  CHECK_THROWS_AS(static_cast<void>(runtime.shared_data().map<Order>("orders")), gyre::Error);
+}
+
+TEST_CASE_FIXTURE(WithConsumerContext, "a container of move-only values can be taken") {
+  using Boxes = std::vector<std::unique_ptr<int>>;
+  const Address<Boxes, std::size_t> sizes{"sizes"};
+  context.bus().consumer(sizes, [](const auto& message) { message.reply(message.take_body().size()); });
+  CHECK(bus.request(sizes, Boxes(3)).get() == 3);
+}
+
+TEST_CASE_FIXTURE(WithConsumerContext,
+                  "a failure that is returned, or dropped by a plain thread, reaches the handler") {
+  const auto refuse = [](const auto&...) {
+    return gyre::Result<>(gyre::Error(Errc::overloaded, "returned"));
+  };
+  bus.send(numbers, 1);
+  runtime.deploy("nobody");
+  context.bus().consumer(numbers, refuse);
+  bus.send(numbers, 1);
+  context.run_on_context(refuse);
+  context.set_timer(0s, refuse);
+  settle();
+  CHECK(failures.count("there is no consumer") == 1);
+  CHECK(failures.count("nobody") == 1);
+  CHECK(failures.count("returned") == 3);
+}
+
+TEST_CASE("a job can wait for a reply or a lock on the only thread of its worker verticle's pool") {
+  gyre::Runtime runtime{{.loops = 1, .workers = 1}};
+  runtime.bus().consumer(squares, [](const Message<int, int>& message) { message.reply(4); });
+  const gyre::Context worker = deploy_context(runtime, ContextKind::worker);
+  const auto job = [&] {
+    const gyre::LockGuard guard = runtime.shared_data().lock("lock").get();
+    return worker.bus().request(squares, 2).get();
+  };
+  CHECK(worker.execute_blocking(job).get() == 4);
+}
+
+TEST_CASE("a request from another runtime outlives the one that it went to") {
+  gyre::ManualClock clock;
+  const gyre::Runtime requester{{.loops = 1, .clock = clock}};
+  std::optional<Message<int, int>> kept;
+  Future<int> reply = 0;
+  {
+    const gyre::Runtime asked{{.loops = 1}};
+    asked.bus().add_interceptor({});
+    asked.bus().consumer(squares, [&](Message<int, int> message) { kept = message; });
+    reply = requester.get_or_create_context().spawn([&] { return asked.bus().request(squares, 1); });
+    clock.advance(0s);
+  }
+  clock.advance(30s);
+  CHECK(!reply.result().get());
 }

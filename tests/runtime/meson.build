@@ -1,5 +1,8 @@
 suites += {'runtime': {
-  'dependencies': gyre_runtime,
+  'dependencies': declare_dependency(
+    link_with: static_library('private-order', 'private_order.cpp', include_directories: private_headers, dependencies: gyre_runtime),
+    dependencies: gyre_runtime,
+  ),
   'tests': [
     'bus',
     'bus_pressure',

@@ -13,15 +13,11 @@ class Message {
   /// The body, which lives as long as any handle. All consumers of a published message see the same object.
   [[nodiscard]] const Body& body() const { return *static_cast<const Body*>(envelope().body); }
 
-  /// Moves the body out, so no other handle may be reading it. A published one is copied instead, and throws
-  /// if it cannot be.
+  /// Moves the body out, so no other handle may be reading it. Throws for a published message, whose body is
+  /// shared.
   [[nodiscard]] Body take_body() const {
-    if (!envelope().is_published) return std::move(*static_cast<Body*>(envelope().body));
-    if constexpr (std::is_copy_constructible_v<Body>) {
-      return body();
-    } else {
-      detail::throw_shared_body(envelope());
-    }
+    if (envelope().is_published) detail::throw_shared_body(envelope());
+    return std::move(*static_cast<Body*>(envelope().body));
   }
 
   /// The name that it was sent to. It lives as long as any handle.
@@ -37,9 +33,13 @@ class Message {
   bool reply(detail::Stored<Reply> value) const {
     if (!envelope().claim_answer()) return false;
     const detail::ReplyTo to = envelope().reply_to;
-    to.answer([request = to.request, value = std::move(value)]() mutable {
-      static_cast<detail::RequestState<Reply>*>(request)->take_reply(std::move(value));
-    });
+    try {
+      to.answer([request = to.request, value = std::move(value)]() mutable {
+        static_cast<detail::RequestState<Reply>*>(request)->take_reply(value);
+      });
+    } catch (...) {
+      to.fail(Error::from_exception());  // the value could not be moved
+    }
     return true;
   }
 

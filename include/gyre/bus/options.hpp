@@ -3,6 +3,7 @@
 #include <gyre/callback.hpp>
 #include <gyre/clock.hpp>
 #include <gyre/detail/access.hpp>
+#include <gyre/detail/same_type.hpp>
 #include <gyre/result.hpp>
 
 #include <initializer_list>
@@ -95,7 +96,7 @@ class DeadLetter {
   /// Its body, or null if that is not a `Body`.
   template <class Body>
   [[nodiscard]] const Body* body() const noexcept {
-    return type_ == typeid(Body) ? static_cast<const Body*>(body_) : nullptr;
+    return detail::is_same_type(type_, typeid(Body)) ? static_cast<const Body*>(body_) : nullptr;
   }
 
  private:

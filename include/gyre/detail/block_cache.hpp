@@ -4,9 +4,9 @@
 // Each thread has its own free lists. A block may be freed on any thread: lists that overflow pass whole
 // batches to a depot, where threads that run dry find them.
 //
-// Small blocks are cut from slabs, and are kept for the life of the process. Handing a million of them back to
-// glibc makes some later call merge them all, which stalls a loop for tens of milliseconds. Of the large blocks,
-// the depot keeps a few megabytes.
+// Small blocks are cut from slabs, and are kept for the life of the process. Handing a million of them back
+// to glibc makes some later call merge them all, which stalls a loop for tens of milliseconds. Of the large
+// blocks, the depot keeps a few megabytes.
 
 #include <array>
 #include <bit>
@@ -81,6 +81,20 @@ struct Cached {
   static void operator delete(void* block, std::align_val_t alignment) noexcept {
     ::operator delete(block, alignment);
   }
+};
+
+/// Puts a container's memory in cached blocks.
+template <class T>
+struct CachedAllocator {
+  using value_type = T;
+
+  CachedAllocator() noexcept = default;
+  template <class U>
+  CachedAllocator(const CachedAllocator<U>& /*other*/) noexcept {}
+
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
+  void deallocate(T* block, std::size_t count) noexcept { deallocate_block(block, count * sizeof(T)); }
+  friend bool operator==(CachedAllocator, CachedAllocator) noexcept { return true; }
 };
 
 }  // namespace gyre::detail

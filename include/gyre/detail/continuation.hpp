@@ -93,6 +93,19 @@ auto chain(ContextCore* home, Future<In>& input, Step step) {
   return Futures::launch<Continuation<In, Out, Step, Shielded>>(home, std::move(input), std::move(step));
 }
 
+/// A future that has failed. A plain thread's gets `home`, so that dropping it tells that context's handlers.
+template <class T>
+Future<T> failed_future(ContextCore& home, const Error& error) {
+  struct Failed final : OperationOf<T> {
+    Failed(ContextCore& context, const Error& failure) noexcept : OperationOf<T>(&context) {
+      this->fail(failure);
+    }
+    void begin(Operation::Start /*start*/) noexcept override {}
+  };
+  if (current_context() != nullptr || home.phase() >= Phase::sealed) return error;
+  return Futures::own<T>(*new Failed(home, error));
+}
+
 template <class F, class T>
 struct Then {
   static_assert(std::is_invocable_v<F&, T>, "then() takes a function of the future's value");

@@ -60,7 +60,7 @@ struct RequestLabel {
   Ref<AddressName> address;
   std::chrono::nanoseconds timeout;
   std::shared_ptr<const Headers> headers;
-  EventBus* intercepted_by;  ///< Null if there were no interceptors.
+  Ref<ContextCore> intercepted_by;  ///< A context of the bus's runtime; null if that had no interceptors.
 
   [[nodiscard]] Error timeout_error() const;
   void tell_interceptors(const Error* failure) const noexcept;
@@ -76,8 +76,12 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
     set(&home, after(home.now(), label_.timeout));
   }
 
-  void take_reply(Result<Reply>&& reply) noexcept {
-    settle(std::move(reply));
+  void take_reply(Stored<Reply>& value) noexcept {
+    try {
+      settle(std::move(value));
+    } catch (...) {
+      settle(Error::from_exception());
+    }
     this->release();
   }
 
@@ -88,7 +92,10 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
   }
 
   void refuse() noexcept override { settle(closed_error()); }
-  void take_failure(const Error& error) noexcept override { take_reply(error); }
+  void take_failure(const Error& error) noexcept override {
+    settle(error);
+    this->release();
+  }
   void release_unanswered() noexcept override { this->release(); }
   void on_due() noexcept override { settle(label_.timeout_error()); }
 
@@ -100,7 +107,7 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
   void settle(Result<Reply>&& outcome) noexcept {
     if (std::exchange(is_settled_, true)) return;
     disarm();
-    if (label_.intercepted_by != nullptr) label_.tell_interceptors(outcome ? nullptr : &outcome.error());
+    if (label_.intercepted_by) label_.tell_interceptors(outcome ? nullptr : &outcome.error());
     this->complete(std::move(outcome));
   }
 

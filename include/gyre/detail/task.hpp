@@ -60,7 +60,7 @@ auto box(F& closure) {
     explicit Box(F& source) : closure(std::move(source)) {}
     F closure;
   };
-  return [boxed = std::make_unique<Box>(closure)] { static_cast<void>(boxed->closure()); };
+  return [boxed = std::make_unique<Box>(closure)] { call_and_raise(boxed->closure); };
 }
 
 }  // namespace gyre::detail

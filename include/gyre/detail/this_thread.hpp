@@ -42,11 +42,21 @@ void report(ContextCore* context, const Error& error) noexcept;
 /// Reports the exception that is being handled to the current context.
 void report_current_exception() noexcept;
 
+/// Calls user code whose value nobody wants. A `Result` that has failed is thrown, so that it is not lost.
+template <class F>
+void call_and_raise(F&& function) {
+  if constexpr (requires { function().error().raise(); }) {
+    if (const auto result = function(); !result) result.error().raise();
+  } else {
+    static_cast<void>(function());
+  }
+}
+
 /// Calls user code that has nobody to throw to.
 template <class F>
 void call_and_report(F&& function) noexcept {
   try {
-    static_cast<void>(function());
+    call_and_raise(function);
   } catch (...) {
     report_current_exception();
   }

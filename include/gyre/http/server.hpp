@@ -96,7 +96,10 @@ Future<Server> serve(const Context& context, ServerOptions options, F handler) {
                                        detail::handle_to_end(shared, std::move(request));
                                      });
   } else {
-    return detail::start_http_server(context, std::move(options), std::move(handler));
+    return detail::start_http_server(context, std::move(options),
+                                     [handler = std::move(handler)](Request&& request) mutable {
+                                       detail::call_and_raise([&] { return handler(std::move(request)); });
+                                     });
   }
 }
 
