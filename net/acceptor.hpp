@@ -15,7 +15,7 @@ class Acceptor final : private Watcher, private Alarm, private Resource {
 
   /// On a context that is ending, it closes at once.
   Acceptor(ContextCore& context, ListeningSocket socket, Sink sink);
-  ~Acceptor() { close(); }
+  ~Acceptor() override { close(); }
 
   Future<> close() override;
 

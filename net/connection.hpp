@@ -21,7 +21,7 @@ class Connection : public Watcher, private Alarm, public Cached {
   static constexpr std::size_t output_mark = std::size_t{64} * 1024;
 
   Connection(ContextCore& context, Descriptor socket) : Watcher(context, std::move(socket), {.read = true}) {}
-  virtual ~Connection() = default;
+  ~Connection() override = default;
 
   /// Empty at the end of the input. The view lives until this returns.
   virtual void on_input(std::string_view bytes) noexcept = 0;

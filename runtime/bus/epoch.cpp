@@ -15,7 +15,7 @@ ReadSection::Slot* ReadSection::take_slot() {
   struct Returner {
     ~Returner() { std::exchange(own_slot, nullptr)->is_taken = false; }
   };
-  constinit thread_local bool has_returner = false;
+  static constinit thread_local bool has_returner = false;
   if (!std::exchange(has_returner, true)) {
     thread_local const Returner returner;
   }

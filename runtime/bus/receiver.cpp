@@ -14,6 +14,7 @@ constexpr std::chrono::milliseconds patience_of_requests(250);
 /// Stands in the backlog for published messages that were missed.
 class Gap final : public Envelope {
  public:
+  static Ref<Envelope> make() { return Ref<Envelope>::adopt(new Gap()); }
   Gap() noexcept : Envelope(nullptr) {}
   [[nodiscard]] const std::type_info& body_type() const noexcept override { return typeid(void); }
 };
@@ -135,7 +136,7 @@ void arrive(Mailbox& mailbox, Envelope* adopted) noexcept {
 void Receiver::arrive(Ref<Envelope> envelope) noexcept {
   ++arrived_;
   if (!envelope) [[unlikely]]
-    envelope = Ref<Envelope>::adopt(new Gap());
+    envelope = Gap::make();
   envelope->address = name_;
   // An undeploy is a task too. Moving a flood of messages aside lets it through.
   if (backlog_.empty() && may_deliver() && !context_.is_leaving()) [[likely]] {

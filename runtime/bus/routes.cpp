@@ -20,7 +20,7 @@ AddressKey::AddressKey(std::string address_name, const std::type_info& address_t
 }
 
 Routes::Routes()
-    : removed_(AddressKey("removed", typeid(void))), table_(std::make_shared<Table>(smallest_table)) {
+    : removed_(AddressKey("removed", typeid(Route))), table_(std::make_shared<Table>(smallest_table)) {
   readable_ = table_.get();
 }
 

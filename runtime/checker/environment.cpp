@@ -24,8 +24,8 @@ void read_duration(const char* name, Duration& duration) {
   const std::string_view text = variable(name);
   if (text.empty()) return;
   std::int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const std::string_view unit(std::from_chars(text.data(), end, number).ptr, end);
+  const char* unit_start = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  const std::string_view unit(unit_start, std::to_address(text.end()));
   if (number <= 0 || (unit != "ms" && unit != "s"))
     refuse(name, "a whole number above zero and a unit, as in 500ms or 2s");
   duration =

@@ -71,7 +71,7 @@ class TimerWheel {
   void link(Alarm& alarm) noexcept;
   void unlink(Alarm& alarm) noexcept;
   void note(unsigned level, std::uint64_t slot_tick) noexcept;
-  void move_down(unsigned level, std::size_t& budget);
+  void move_down(unsigned index, std::size_t& budget);
 
   std::array<Level, levels> levels_{};
   AlarmHeap imminent_;

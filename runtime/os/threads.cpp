@@ -104,7 +104,7 @@ bool on_worker_thread() noexcept {
 
 std::string_view thread_name() {
   if (const detail::ThreadRole* role = detail::this_thread_role()) return role->name;
-  constinit thread_local std::array<char, 64> name{};
+  static constinit thread_local std::array<char, 64> name{};
   ::pthread_getname_np(::pthread_self(), name.data(), name.size());
   const std::string_view own = name.data();
   // On Linux a thread starts with the name of the one that made it.

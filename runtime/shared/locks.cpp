@@ -11,8 +11,10 @@ namespace detail {
 /// A place in the line for a lock, which its context gives up when it ends.
 class LockTicket final : public Resource, public std::enable_shared_from_this<LockTicket> {
  public:
-  LockTicket(Locks& locks, const Context& context, ContextCore& home)
-      : locks_(locks), context_(context), turn_(Access::make<Promise<>>(&home, Callback<void()>())) {}
+  LockTicket(Locks& locks, Context context, ContextCore& home)
+      : locks_(locks),
+        context_(std::move(context)),
+        turn_(Access::make<Promise<>>(&home, Callback<void()>())) {}
 
   void leave() noexcept { locks_.leave(*this); }
 

@@ -2,9 +2,6 @@
 
 #include <tests/support/support.hpp>
 
-#include <array>
-#include <random>
-
 using namespace std::chrono_literals;
 using namespace support;
 using gyre::Address;
@@ -204,82 +201,4 @@ TEST_CASE("an undeploy does not wait behind a flood for a consumer that blocks")
   runtime.undeploy(worker.deployment_id()).get();
   CHECK(failure_of(std::move(request)).code() == Errc::closed);
   CHECK(accounted_for == messages);
-}
-
-TEST_CASE("while consumers come and go, every message is delivered once or reported as failed") {
-  constexpr std::size_t senders = 4;
-  constexpr std::size_t each = 15'000;
-  const Address<std::size_t, std::size_t> work{"work"};
-  struct Fate {
-    std::atomic<int> delivered, dead, refused, replied;
-  };
-  for (unsigned seed = 1; seed <= 3; ++seed) {
-    CAPTURE(seed);
-    std::vector<Fate> fates(senders * each);
-    std::atomic<int> out_of_order = 0;
-    std::atomic<std::size_t> senders_done = 0;
-    CapturedLog log;
-    gyre::Runtime runtime{{.loops = 3, .workers = 2}};
-    const gyre::Bus& bus = runtime.bus();
-    bus.on_dead_letter([&](const gyre::DeadLetter& letter) { ++fates[*letter.body<std::size_t>()].dead; });
-
-    const auto send_all = [&](std::size_t sender) {
-      std::mt19937 random(seed * 100 + static_cast<unsigned>(sender));
-      std::vector<std::pair<std::size_t, Future<std::size_t>>> requests;
-      for (std::size_t id = sender * each; id < (sender + 1) * each; ++id) {
-        if (random() % 4 == 0) {
-          requests.emplace_back(id, bus.request(work, id, {.timeout = 1h}));
-        } else if (const gyre::Result<> sent = bus.send(work, id, {.timeout = 1h}).result().get();
-                   !sent && sent.error().code() != Errc::closed) {  // with `closed` it was accepted
-          ++fates[id].refused;
-        }
-        if (random() % 64 == 0) std::this_thread::sleep_for(200us);
-      }
-      for (auto& [id, request] : requests)
-        ++(request.result().get().value_or(SIZE_MAX) == id ? fates[id].replied : fates[id].refused);
-      ++senders_done;
-    };
-    std::vector<std::thread> threads;
-    threads.reserve(senders);
-    for (std::size_t sender = 0; sender < senders; ++sender) threads.emplace_back(send_all, sender);
-
-    std::mt19937 random(seed);
-    std::vector<std::string> deployed;
-    while (senders_done < senders) {
-      if (deployed.size() > random() % 4) {
-        std::swap(deployed[random() % deployed.size()], deployed.back());
-        runtime.undeploy(deployed.back()).get();
-        deployed.pop_back();
-        continue;
-      }
-      const auto start = [&, style = random() % 4](gyre::Verticle& self) -> Future<> {
-        const auto next = std::make_shared<std::array<std::size_t, senders>>();
-        const auto handle = [&, next, style](const Message<std::size_t, std::size_t>& message) -> Future<> {
-          const std::size_t id = message.body();
-          out_of_order += std::exchange((*next)[id / each], id + 1) > id ? 1 : 0;
-          ++fates[id].delivered;
-          message.reply(id);
-          return style == 0 ? self.context().sleep(0s) : Future<>();
-        };
-        const gyre::Consumer consumer =
-            self.context().bus().consumer(work, handle, {.mark = 16, .limit = 24});
-        if (style == 1) self.context().set_timer(100us, [consumer] { consumer.pause(); });
-        if (style == 2) self.context().set_timer(100us, [consumer] { consumer.unregister(); });
-        return {};
-      };
-      deployed.push_back(runtime.deploy<Scripted>({.worker = random() % 3 == 0}, start).get());
-    }
-    for (std::thread& thread : threads) thread.join();
-    runtime.close().get();
-
-    int delivered = 0;
-    for (const Fate& fate : fates) {
-      REQUIRE(fate.delivered + fate.dead + fate.refused == 1);
-      REQUIRE(fate.replied <= fate.delivered);
-      delivered += fate.delivered;
-    }
-    CHECK(delivered > 0);
-    CHECK(out_of_order == 0);
-    CHECK(log.count("ERROR") == 0);
-  }
 }

@@ -5,19 +5,15 @@
 
 using namespace std::chrono_literals;
 using namespace support;
-using gyre::Future;
-
-// External, so that a system without elfutils can name it too.
-[[gnu::noinline]] void guilty_function(
-    const std::atomic<bool>& may_return);  // NOLINT(misc-use-internal-linkage)
-void guilty_function(const std::atomic<bool>& may_return) {
-  while (!may_return) {
-  }
-}
 
 namespace {
 
 constexpr gyre::Duration never = 1h;
+
+[[gnu::noinline]] void guilty_function(const std::atomic<bool>& may_return) {
+  while (!may_return) {
+  }
+}
 
 /// Holds a thread until it is destroyed, which must be before the runtime is.
 class Blocker {
@@ -61,7 +57,7 @@ TEST_CASE("a blocked loop is warned of again and again, and traced once") {
   REQUIRE(log.wait_for("Thread gyre-loop-0 has been blocked for ", log.count("blocked") + 3));
   CHECK(contains(log.lines().front(), "WARN [gyre-supervisor] "));
   CHECK(contains(log.lines().front(), " ms in support::Scripted (deployment 1); the limit is 200 ms"));
-  CHECK(log.count("at guilty_function(") == 1);
+  CHECK(log.count("::guilty_function(") == 1);
   struct sigaction action{};
   ::sigaction(SIGURG, nullptr, &action);
   CHECK((action.sa_handler == SIG_DFL));

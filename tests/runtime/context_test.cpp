@@ -2,7 +2,6 @@
 
 using namespace std::chrono_literals;
 using namespace support;
-using gyre::Errc;
 using gyre::Future;
 
 TEST_CASE("a plain thread gets a new context on the next loop each time") {

@@ -197,13 +197,12 @@ TEST_CASE_FIXTURE(OnContext, "a future that was made on a context can be taken a
 
 TEST_CASE_FIXTURE(OnContext, "a million steps do not grow the stack") {
   constexpr int steps = 1'000'000;
-  CHECK(context
-            .spawn([] {
-              Future<int> chain = 0;
-              for (int step = 0; step < steps; ++step) chain = chain.then([](int n) { return n + 1; });
-              return chain;
-            })
-            .get() == steps);
+  const auto make_chain = [] {
+    Future<int> chain = 0;
+    for (int step = 0; step < steps; ++step) chain = chain.then([](int n) { return n + 1; });
+    return chain;
+  };
+  CHECK(context.spawn(make_chain).get() == steps);
 }
 
 TEST_CASE_FIXTURE(OnContext, "asynchronous recursion does not grow the stack") {

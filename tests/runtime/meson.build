@@ -6,6 +6,7 @@ suites += {'runtime': {
   'tests': [
     'bus',
     'bus_pressure',
+    'bus_stress',
     'cancellation',
     'checker',
     'context',

@@ -64,6 +64,7 @@ TEST_CASE_FIXTURE(WithContext, "unordered jobs fill the pool, and no more") {
   const gyre::WorkerPool pool = runtime.worker_pool("three", {.size = 3});
   std::latch together(3);
   std::vector<Future<std::string>> jobs;
+  jobs.reserve(30);
   for (int n = 0; n < 30; ++n) {
     jobs.push_back(context.execute_blocking(
         [&together, n] {
@@ -74,7 +75,7 @@ TEST_CASE_FIXTURE(WithContext, "unordered jobs fill the pool, and no more") {
   }
   Lines names = gyre::all(std::move(jobs)).get();
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names.erase(std::ranges::unique(names).begin(), names.end());
   CHECK(names == Lines{"three-0", "three-1", "three-2"});
 }
 

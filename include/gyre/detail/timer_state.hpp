@@ -10,7 +10,7 @@ namespace gyre::detail {
 
 class TimerState : public Resource, private Alarm, public Cached {
  public:
-  virtual ~TimerState() = default;
+  ~TimerState() override = default;
 
   /// Any thread.
   void start(Duration delay);
