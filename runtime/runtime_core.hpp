@@ -61,8 +61,8 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
   [[nodiscard]] ContextCore& context_for_caller() const noexcept;
 
   template <class T>
-  Promise<T> promise_for_caller(Callback<void()> on_cancel = {}) {
-    return Access::make<Promise<T>>(&context_for_caller(), std::move(on_cancel));
+  Promise<T> promise_for_caller(Callback<void()> ask_producer = {}) {
+    return Access::make<Promise<T>>(&context_for_caller(), Callback<void()>(), std::move(ask_producer));
   }
 
   template <class T>

@@ -23,7 +23,11 @@ class Callback<R(Args...)> {
   Callback(F function)
       : function_(std::make_shared<F>(std::move(function))), call_([](void* target, Args... args) {
           return static_cast<R>((*static_cast<F*>(target))(std::forward<Args>(args)...));
-        }) {}
+        }) {
+    static_assert(
+        !std::is_void_v<R> || !requires { typename std::invoke_result_t<F&, Args...>::promise_type; },
+        "this hook cannot be a coroutine, since nothing would keep it alive: call Context::spawn from it");
+  }
 
   /// Whether there is something to call.
   explicit operator bool() const noexcept { return function_ != nullptr; }

@@ -53,6 +53,11 @@ class Future {
   template <std::same_as<Result<T>> R>
   Future(R result) : result_(std::move(result)), holds_(Holds::result) {}
 
+  /// A `Future<>` from any other, whose value is dropped.
+  template <class U>
+    requires(std::is_void_v<T> && !std::is_void_v<U>)
+  Future(Future<U>&& other) : Future(other.then([](U&& /*value*/) {})) {}
+
   Future(Future&& other) noexcept { move_from(other); }
   Future& operator=(Future&& other) noexcept {
     if (this != &other) {
@@ -70,10 +75,11 @@ class Future {
 
   /// Waits, then gives the value or throws the failure. Only a plain thread or a blocking job may wait: in a
   /// handler, `get` on a future that is not ready throws `Errc::wrong_thread`.
-  T get() { return result().get().value(); }
+  T get() { return std::move(*this).result().get().value(); }
 
   /// The outcome as a `Result`, for `co_await` or `get` that does not throw the failure.
-  [[nodiscard]] Outcome<T> result() noexcept { return Outcome<T>(std::move(*this)); }
+  [[nodiscard]] Outcome<T> result() && noexcept { return Outcome<T>(std::move(*this)); }
+  [[nodiscard]] Outcome<T> result() & noexcept { return Outcome<T>(hand_over()); }
 
   /// On success, calls `function(value)`. A failure passes through.
   template <class F>
@@ -94,19 +100,20 @@ class Future {
   Future finally(F cleanup);
 
   /// Cancels the work if it has not ended within `limit`, and fails with `Errc::timeout` once it has unwound.
-  /// Work that still ends with a value, or with a failure of its own, gives that.
+  /// Work that still ends with a value, or with a failure of its own, gives that; but not a blocking job.
   Future timeout(Duration limit);
 
   /// Asks the work to end soon, with `Errc::cancelled`. The future is not used up, and is ready once the work
-  /// has unwound.
+  /// has unwound. It also works on a named future that a coroutine is awaiting.
   void cancel() const noexcept {
-    if (holds_ == Holds::operation) operation_->cancel();
+    if (holds_ >= Holds::operation) operation_->cancel();
   }
 
  private:
   friend struct detail::Futures;
 
-  enum class Holds : std::uint8_t { nothing, result, operation };
+  /// `sight` is a share in an operation that something else now waits for, kept so that `cancel` still works.
+  enum class Holds : std::uint8_t { nothing, result, operation, sight };
 
   explicit Future(detail::OperationOf<T>& operation) noexcept
       : operation_(&operation), holds_(Holds::operation) {}
@@ -114,12 +121,25 @@ class Future {
   /// An empty future that tells a coroutine where it is.
   explicit Future(Future** whereabouts) noexcept : holds_(Holds::nothing) { *whereabouts = this; }
 
+  /// As a move, but this can still cancel.
+  Future hand_over() noexcept {
+    if (holds_ == Holds::sight) return detail::consumed_error();
+    const bool keeps_sight = !is_ready();
+    Future taken = std::move(*this);
+    if (keeps_sight) {
+      operation_ = taken.operation_;
+      operation_->retain();
+      holds_ = Holds::sight;
+    }
+    return taken;
+  }
+
   void move_from(Future& other) noexcept {
     holds_ = other.holds_;
     if (holds_ == Holds::result) {
       std::construct_at(&result_, std::move(other.result_));
       other.result_.~Result();
-    } else if (holds_ == Holds::operation) {
+    } else if (holds_ >= Holds::operation) {
       operation_ = other.operation_;
     }
     other.holds_ = Holds::nothing;
@@ -132,6 +152,8 @@ class Future {
       result_.~Result();
     } else if (holds_ == Holds::operation) {
       operation_->detach();
+    } else if (holds_ == Holds::sight) {
+      operation_->release();
     }
     holds_ = Holds::nothing;
   }
@@ -166,6 +188,11 @@ struct Futures {
     return future;
   }
 
+  template <class T>
+  static Future<T> hand_over(Future<T>& future) noexcept {
+    return future.hand_over();
+  }
+
   /// Null if the future holds its result itself.
   template <class T>
   static Operation* operation(const Future<T>& future) noexcept {
@@ -192,7 +219,7 @@ struct Futures {
   template <class T>
   static bool has_failed(const Future<T>& future) noexcept {
     if (future.holds_ == Future<T>::Holds::result) return !future.result_;
-    return future.holds_ == Future<T>::Holds::nothing || future.operation_->failure() != nullptr;
+    return future.holds_ != Future<T>::Holds::operation || future.operation_->failure() != nullptr;
   }
 
   /// Uses up a ready future.
@@ -209,7 +236,7 @@ struct Futures {
  private:
   template <class T>
   [[gnu::noinline]] static Result<T> take_from_operation(Future<T>& future) noexcept {
-    if (future.holds_ == Future<T>::Holds::nothing) return consumed_error();
+    if (future.holds_ != Future<T>::Holds::operation) return consumed_error();
     future.holds_ = Future<T>::Holds::nothing;
     return Ref<OperationOf<T>>::adopt(future.operation_)->take();
   }

@@ -39,8 +39,8 @@ class Promise {
  private:
   friend struct detail::Access;
 
-  Promise(detail::ContextCore* home, Callback<void()> on_cancel)
-      : state_(detail::PromiseState<T>::make(home, std::move(on_cancel))) {}
+  Promise(detail::ContextCore* home, Callback<void()> on_cancel, Callback<void()> ask_producer = {})
+      : state_(detail::PromiseState<T>::make(home, std::move(on_cancel), std::move(ask_producer))) {}
 
   detail::Ref<typename detail::PromiseState<T>::Producers> state_;
 };

@@ -47,11 +47,19 @@ struct BlockingOptions {
 class StopFlag {
  public:
   /// Whether the job's future has been cancelled. Any thread.
-  [[nodiscard]] bool stop_requested() const noexcept { return requested_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool stop_requested() const noexcept {
+    return requested_.load(std::memory_order_relaxed) ||
+           recalls_->load(std::memory_order_relaxed) != recalls_before_;
+  }
 
  private:
   friend class detail::BlockingJob;
+  StopFlag() noexcept = default;
+
   detail::Atomic<bool> requested_ = false;
+  /// How often the context's jobs have all been asked to stop at once, now and when this one was submitted.
+  const detail::Atomic<std::uint32_t>* recalls_ = nullptr;
+  std::uint32_t recalls_before_ = 0;
 };
 
 }  // namespace gyre

@@ -55,6 +55,9 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   /// whose threads may all be the ones that block.
   [[nodiscard]] ContextCore& home_for_plain_threads() noexcept { return stand_in_ ? *stand_in_ : *this; }
 
+  /// Counting this up sets the stop flag of each of its jobs so far, with no help from the context.
+  [[nodiscard]] Atomic<std::uint32_t>& job_recalls() noexcept { return job_recalls_; }
+
   /// Whether its end has been asked for, though the request may still be in its queue.
   [[nodiscard]] bool is_leaving() const noexcept { return is_leaving_.load(std::memory_order_relaxed); }
   void mark_leaving() noexcept { is_leaving_.store(true, std::memory_order_relaxed); }
@@ -113,6 +116,7 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   List<Operation> unwinding_;  ///< The operations that have been cancelled, apart from those that have not.
   Callback<void()> on_ended_;
   Atomic<const char*> awaited_step_ = nullptr;
+  Atomic<std::uint32_t> job_recalls_ = 0;
   Atomic<bool> has_served_ = false;
   Atomic<bool> is_leaving_ = false;
   bool has_started_ = false;

@@ -113,6 +113,10 @@ void Operation::block() {
   if (this_thread.executor != nullptr) {
     throw Error(Errc::wrong_thread, "get() would block a handler: use co_await or then() instead");
   }
+  if (waits_for_caller()) {
+    throw Error(Errc::wrong_thread,
+                "an ordered job cannot wait for one that is behind it: pass {.ordered = false}");
+  }
   Sleeper sleeper;
   if (attach(sleeper)) sleeper.sleep();
 }

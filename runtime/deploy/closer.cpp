@@ -46,6 +46,7 @@ Future<> Closer::run() {
     const Deadline deadline(runtime_, nullptr, steps_);
     steps_ = take_steps().on_complete([this](const Result<>& result) { result_ = result; });
     co_await steps_;
+    steps_ = {};  // it holds the supervisor, which holds the runtime
     result_ = deadline.outcome(result_);
     if (deadline.has_passed()) announce(result_);
   }

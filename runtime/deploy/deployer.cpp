@@ -43,7 +43,8 @@ struct Deployer::Deployment {
   std::vector<Context> contexts;
 
   Future<> starting;
-  bool is_starting = true;
+  std::optional<Promise<std::string>> reply;  ///< For as long as it is starting.
+  bool is_cancelled = false;
   std::optional<Promise<>> starts_settled;
 
   Future<> ending;
@@ -70,11 +71,11 @@ Future<std::string> Deployer::deploy(std::string_view name, const VerticleFactor
     return runtime_.failed_for_caller<std::string>(Error::from_exception());
   }
 
-  const auto reply = runtime_.promise_for_caller<std::string>([this, number = order.record->number] {
-    runtime_.supervisor().run_on_context([this, number] {
-      if (const auto found = all_.find(number); found != all_.end()) end(found->second, report_failure);
-    });
-  });
+  // A deploy that is cancelled is ready only once it has been rolled back.
+  const auto reply = runtime_.promise_for_caller<std::string>(
+      [this, supervisor = runtime_.supervisor(), number = order.record->number] {
+        supervisor.run_on_context([this, number] { cancel_start(number); });
+      });
   Future<std::string> future = reply.future();
   const bool is_accepted =
       runtime_.supervisor().run_on_context([this, order = std::move(order), reply]() mutable {
@@ -145,7 +146,15 @@ Result<std::shared_ptr<Deployer::Deployment>> Deployer::install(Order& order) {
   return deployment;
 }
 
+void Deployer::cancel_start(std::uint64_t number) {
+  const auto found = all_.find(number);
+  if (found == all_.end() || !found->second->reply) return;
+  found->second->is_cancelled = true;
+  end(found->second, report_failure);
+}
+
 Future<> Deployer::start(std::shared_ptr<Deployment> deployment, Promise<std::string> reply) {
+  deployment->reply = reply;
   std::vector<Future<>> starts;
   for (const Context& context : deployment->contexts) {
     ContextState& state = ContextState::of(context);
@@ -161,15 +170,17 @@ Future<> Deployer::start(std::shared_ptr<Deployment> deployment, Promise<std::st
   }
   co_await join(std::move(starts)).result();
 
-  deployment->is_starting = false;
+  deployment->reply.reset();
   if (deployment->starts_settled) deployment->starts_settled->complete();
-  if (deployment->is_ending && (!*cause || (*cause)->code() == Errc::cancelled)) {
+  if (deployment->is_cancelled) {
+    *cause = cancelled_error();
+  } else if (!*cause) {
+    // It may be ending already, as when its start has closed the runtime.
+    if (!deployment->is_ending) set_listed(*deployment, true);
+    if (reply.complete(deployment->record->id)) co_return;
+  } else if (deployment->is_ending && (*cause)->code() == Errc::cancelled) {
     *cause = Error(Errc::closed,
                    fmt::format("deploy: {} was ended while it started", deployment->record->describe()));
-  }
-  if (!*cause) {
-    set_listed(*deployment, true);
-    if (reply.complete(deployment->record->id)) co_return;
   }
   end(deployment, [reply, cause](const Result<>& rollback) {
     report_failure(rollback);
@@ -233,7 +244,7 @@ Future<> Deployer::end_newest_first(const Deployments& deployments) {
 Future<> Deployer::tear_down(std::shared_ptr<Deployment> deployment) {
   const DeploymentRecord& record = *deployment->record;
   const Deadline deadline(runtime_, &record, deployment->ending);
-  if (deployment->is_starting) {
+  if (deployment->reply) {
     deployment->starting.cancel();
     co_await deployment->starts_settled.emplace(runtime_.supervisor()).future().result();
   }
@@ -248,6 +259,9 @@ Future<> Deployer::tear_down(std::shared_ptr<Deployment> deployment) {
   std::exchange(deployment->siblings, nullptr)->erase(record.number);
   deployment->contexts.clear();
   const Result<> outcome = deadline.outcome(failure.result());
+  if (deployment->reply)
+    deployment->reply->fail(
+        Error(Errc::closed, fmt::format("deploy: {} is stuck in its start", record.describe())));
   for (const auto& on_ended : std::exchange(deployment->on_ended, {})) on_ended(outcome);
 }
 

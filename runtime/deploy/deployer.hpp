@@ -34,6 +34,7 @@ class Deployer {
 
   Order prepare(std::string_view name, const VerticleFactory& factory, DeployOptions options);
   Result<std::shared_ptr<Deployment>> install(Order& order);
+  void cancel_start(std::uint64_t number);
   Future<> start(std::shared_ptr<Deployment> deployment, Promise<std::string> reply);
   void end(std::shared_ptr<Deployment> deployment, Callback<void(const Result<>&)> on_ended);
   void end(std::uint64_t number, const DeploymentRecord* asker, const Promise<>& reply);

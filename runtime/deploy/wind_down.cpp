@@ -15,7 +15,17 @@ Future<> visit(ContextState& context, Step step) {
   const Promise<> done(context.runtime().supervisor(),
                        [target = Ref(&context), running] { target->post([running] { running->cancel(); }); });
   Future<> future = done.future();
-  if (!context.submit([&context, step, running, done] { *running = step(context, done); })) done.complete();
+  // A worker context's own jobs may hold every thread that it could run on.
+  Timer recall;
+  if (context.is_worker()) {
+    recall = context.runtime().supervisor().set_timer(context.runtime().options().grace,
+                                                      [target = Ref(&context)] { ++target->job_recalls(); });
+  }
+  const bool is_accepted = context.submit([&context, step, running, done, recall] {
+    recall.cancel();
+    *running = step(context, done);
+  });
+  if (!is_accepted) done.complete();
   return future;
 }
 

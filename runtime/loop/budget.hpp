@@ -14,8 +14,8 @@ class Budget {
  public:
   static constexpr std::chrono::microseconds slice{50};
 
-  /// `longest_first_stride` is how many handlers may run before any has been timed.
-  explicit Budget(unsigned longest_first_stride = 8) noexcept : longest_first_stride_(longest_first_stride) {}
+  /// With a `longest_stride` of one, every handler is timed.
+  explicit Budget(unsigned longest_stride = 128) noexcept : longest_stride_(longest_stride) {}
 
   /// Calls `run_one` until it returns false or the time is up. `now` is a recent reading, and is kept so.
   /// False if the time was up.
@@ -23,7 +23,7 @@ class Budget {
   bool spend(TimePoint& now, F run_one) {
     const TimePoint end = now + slice;
     unsigned stride = first_stride_;
-    first_stride_ = std::min(2 * stride, longest_first_stride_);
+    first_stride_ = std::min({2 * stride, longest_first_stride, longest_stride_});
     for (bool is_first = true;; is_first = false) {
       for (unsigned left = stride; left > 0; --left) {
         if (!run_one()) return true;
@@ -33,14 +33,15 @@ class Budget {
         if (is_first) first_stride_ = 1;
         return false;
       }
-      stride = std::min(2 * stride, longest_stride);
+      stride = std::min(2 * stride, longest_stride_);
     }
   }
 
  private:
-  static constexpr unsigned longest_stride = 128;
+  /// How many handlers may run before any has been timed.
+  static constexpr unsigned longest_first_stride = 8;
 
-  unsigned longest_first_stride_;
+  unsigned longest_stride_;
   unsigned first_stride_ = 1;
 };
 

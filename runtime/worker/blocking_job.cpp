@@ -4,9 +4,21 @@
 #include <runtime/runtime_core.hpp>
 
 namespace gyre::detail {
+namespace {
+
+constinit thread_local bool is_in_ordered_job = false;
+
+}  // namespace
+
+bool BlockingJob::is_behind_calling_job() const noexcept {
+  return options_.ordered && is_in_ordered_job &&
+         this_thread.job_context.load(std::memory_order_relaxed) == &context_;
+}
 
 Result<> BlockingJob::submit() noexcept {
   ContextState& context = ContextState::of(context_);
+  stop_flag_.recalls_ = &context.job_recalls();
+  stop_flag_.recalls_before_ = context.job_recalls().load(std::memory_order_relaxed);
   pool_ = &context.pool();
   if (const auto& lease = Access::state(options_.pool)) {
     if (Result<> checked = context.runtime().pools().check(options_.pool); !checked) return checked;
@@ -34,7 +46,9 @@ void BlockingJob::run() noexcept {
   read_clock_between_handlers();
   enter(nullptr);
   this_thread.job_context.store(&context_, std::memory_order_relaxed);
+  is_in_ordered_job = options_.ordered;
   work(stop_flag_);
+  is_in_ordered_job = false;
   this_thread.job_context.store(nullptr, std::memory_order_relaxed);
   if (options_.ordered) ContextState::of(context_).ordered_jobs().advance();
   hand_back();

@@ -50,10 +50,10 @@ void Pool::push_job(BlockingJob& job) noexcept {
   unlock_and_find_seeker(held);
 }
 
-void Pool::push(Runnable& runnable) noexcept {
+void Pool::push_to(List<Runnable>& queue, Runnable& runnable) noexcept {
   Lock held = lock();
   collect();
-  queue_.push_back(runnable);
+  queue.push_back(runnable);
   unlock_and_find_seeker(held);
 }
 
@@ -79,9 +79,9 @@ bool Pool::collect() noexcept {
     for (BlockingJob* job = inbox_.exchange(nullptr); job != nullptr; job = job->next_in_inbox_) {
       oldest_first.push_front(static_cast<Runnable&>(*job));
     }
-    queue_.splice(oldest_first);
+    jobs_.splice(oldest_first);
   }
-  return !queue_.empty();
+  return has_work();
 }
 
 /// Also follows each change in the number of threads that sleep or run.
@@ -92,7 +92,7 @@ void Pool::set_seeker(bool has_seeker) noexcept {
 }
 
 void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
-  if (queue_.empty()) return lock.unlock();
+  if (!has_work()) return lock.unlock();
   if (has_seeker_) {
     was_pushed_to_.store(true, std::memory_order_relaxed);
     return lock.unlock();
@@ -124,12 +124,18 @@ Result<> Pool::start_thread() noexcept {
   return {};
 }
 
+Runnable& Pool::take_next() noexcept {
+  const bool takes_strand = !strands_.empty() && (is_strands_turn_ || jobs_.empty());
+  is_strands_turn_ = !takes_strand;
+  return *(takes_strand ? strands_ : jobs_).pop_front();
+}
+
 void Pool::work() noexcept {
   Lock held = lock();
   stop_seeking();
   for (std::size_t run_in_a_row = 0;;) {
-    if (!queue_.empty() || collect()) {
-      Runnable& runnable = *queue_.pop_front();
+    if (!jobs_.empty() || collect()) {
+      Runnable& runnable = take_next();
       unlock_and_find_seeker(held);
       runnable.run();
       ++run_in_a_row;
@@ -152,10 +158,10 @@ void Pool::stop_seeking() noexcept {
 bool Pool::leave() noexcept {
   --running_;
   set_seeker(has_seeker_);
-  const bool has_work = collect();
-  if (has_work) ++running_;
+  const bool stays = collect();
+  if (stays) ++running_;
   has_thread_.store(running_ > 0, std::memory_order_relaxed);
-  return !has_work;
+  return !stays;
 }
 
 bool Pool::spin(Lock& lock, bool is_fed_a_stream) noexcept {

@@ -43,8 +43,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// The caller keeps the pool alive until this returns.
   void push_job(BlockingJob& job) noexcept;
 
-  /// The pool need only be alive until `runnable` has started.
-  void push(Runnable& runnable) noexcept;
+  /// The pool need only be alive until the job or strand has started.
+  void push(BlockingJob& job) noexcept { push_to(jobs_, job); }
+  void push_strand(Runnable& strand) noexcept { push_to(strands_, strand); }
 
   /// False if a thread has taken it.
   bool remove(Runnable& runnable) noexcept;
@@ -59,6 +60,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void work() noexcept;
   bool spin(Lock& lock, bool is_fed_a_stream) noexcept;
   void sleep(Lock& lock) noexcept;
+  void push_to(List<Runnable>& queue, Runnable& runnable) noexcept;
+  Runnable& take_next() noexcept;
+  [[nodiscard]] bool has_work() const noexcept { return !jobs_.empty() || !strands_.empty(); }
   bool leave() noexcept;
   void stop_seeking() noexcept;
   bool collect() noexcept;
@@ -80,7 +84,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
   alignas(cache_line) std::mutex mutex_;
   Atomic<std::uint64_t> jobs_dismissed_ = 0;
   Atomic<bool> was_pushed_to_ = false;  ///< Only a hint for the spinning thread.
-  List<Runnable> queue_;
+  List<Runnable> jobs_;
+  List<Runnable>
+      strands_;  ///< Apart, so that a backlog of jobs does not hold up the handlers that could cancel them.
+  bool is_strands_turn_ = false;
   bool has_seeker_ = false;
   bool is_wake_pending_ = false;
   bool is_retired_ = false;

@@ -23,7 +23,7 @@ void Strand::schedule(Alarm& alarm) {
 void Strand::wake() noexcept {
   context_->retain();  // until it sleeps again
   if (manual_time_ != nullptr) manual_time_->on_worker_scheduled();
-  pool_.push(*this);
+  pool_.push_strand(*this);
 }
 
 void Strand::run() noexcept {
@@ -42,7 +42,7 @@ void Strand::run() noexcept {
   if (manual_time != nullptr) manual_time->on_worker_slice(stays_scheduled);
   if (!stays_scheduled) return context->release();
   if (!has_work) std::this_thread::yield();  // a producer is in mid-write
-  pool_.push(*this);
+  pool_.push_strand(*this);
 }
 
 void Strand::run_slice() noexcept {

@@ -49,7 +49,7 @@ class Strand final : public TaskRunner, private Runnable {
   TimePoint bell_deadline_ = TimePoint::max();  ///< What the loop was last asked for, until it has rung.
   Bell bell_{*this};
 
-  // Its handlers are expected to block, so each is timed until they have proved quick.
+  // Its handlers are expected to block, so each is timed.
   Budget timer_budget_{1};
   Budget task_budget_{1};
 };

@@ -161,7 +161,6 @@ TEST_CASE_FIXTURE(WithRuntime, "a deploy that times out is rolled back") {
   starting.wait();
   CHECK(runtime.deployments().empty());
   CHECK(failure_of(deploying.timeout(1ms)).code() == Errc::timeout);
-  REQUIRE(journal.wait_for("destroyed"));
   CHECK(journal.lines() == Lines{"slow destroyed"});
 }
 
@@ -266,4 +265,15 @@ TEST_CASE_FIXTURE(WithRuntime, "a long line of descendants ends without growing 
   REQUIRE(eventually([&] { return born == generations; }));
   runtime.undeploy(id).get();
   CHECK(runtime.deployments().empty());
+}
+
+TEST_CASE("a deploy succeeds though its start closes the runtime") {
+  for (int round = 0; round < 20; ++round) {
+    gyre::Runtime runtime{{.loops = 1}};
+    const auto start = [](Verticle& self) -> Future<> {
+      self.runtime().close();
+      return {};
+    };
+    REQUIRE(runtime.deploy<Scripted>({}, start).result().get());
+  }
 }

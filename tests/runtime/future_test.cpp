@@ -259,3 +259,23 @@ TEST_CASE_FIXTURE(OnContext, "every failure that nobody observes is reported, bu
   std::ranges::sort(seen);
   CHECK(seen == Lines{"coroutine", "never taken", "ready", "spawned"});
 }
+
+TEST_CASE_FIXTURE(
+    OnContext, "a future that is being awaited refuses a second awaiter, and can be cancelled or replaced") {
+  Future<> member = context.sleep(1h);
+  const auto await_it = [&]() -> Future<> { co_await member; };
+  Future<> first = context.spawn(await_it);
+  CHECK(failure_of(context.spawn(await_it)).code() == Errc::invalid_argument);
+  context.run_on_context([&] {
+    member.cancel();
+    member = {};
+  });
+  CHECK(failure_of(std::move(first)).code() == Errc::cancelled);
+}
+
+TEST_CASE_FIXTURE(OnContext, "any future converts to one with no value") {
+  Future<> succeeded = context.spawn([] { return std::make_unique<int>(); });
+  Future<> failed = Future<int>(refusal());
+  CHECK(succeeded.result().get());
+  CHECK_THROWS_WITH(failed.get(), "no");
+}

@@ -146,7 +146,8 @@ TEST_CASE("handles that outlive the runtime are inert") {
   CHECK(failure_of(promise.future()).code() == Errc::cancelled);
   CHECK(failure_of(std::move(sleeping)).code() == Errc::cancelled);
   CHECK(finished.get() == 7);
-  CHECK(failure_of(chained_later.then([](int) {})).code() == Errc::closed);
+  CHECK(chained_later.then([](int n) { return n + 1; }).get() == 8);
+  CHECK(failure_of(context.spawn([] {})).code() == Errc::closed);
   CHECK(failure_of(context.sleep(0s)).code() == Errc::closed);
   CHECK(failure_of(context.execute_blocking([] {}, {.pool = pool})).code() == Errc::closed);
   CHECK(failure_of(gyre::Promise<>(context).future()).code() == Errc::closed);

@@ -225,3 +225,52 @@ TEST_CASE("workers start on demand, with the affinity that the runtime started w
             })
             .get() == original);
 }
+
+TEST_CASE_FIXTURE(WithContext, "an ordered job that waits for one behind it is told so") {
+  const auto nested = [&](bool ordered) {
+    return runtime.execute_blocking([] { return 7; }, {.ordered = ordered}).get();
+  };
+  CHECK(context.execute_blocking([&] { return nested(false); }).get() == 7);
+  CHECK(failure_of(context.execute_blocking([&] { return nested(true); })).code() == Errc::wrong_thread);
+}
+
+TEST_CASE("a worker verticle can be undeployed while its own jobs hold every thread") {
+  Journal journal;
+  gyre::Runtime runtime{{.loops = 1, .workers = 1, .grace = 10ms}};
+  const gyre::Context worker = deploy_context(runtime, ContextKind::worker);
+  const auto job = [&](const gyre::StopFlag& flag) {
+    journal.add("running");
+    eventually([&] { return flag.stop_requested(); });
+  };
+  worker.run_on_context([&] {
+    for (int n = 0; n < 100; ++n) worker.execute_blocking(job, {.ordered = false});
+  });
+  REQUIRE(journal.wait_for("running"));
+  CHECK(runtime.undeploy(worker.deployment_id()).result().get());
+  CHECK(journal.lines().size() == 1);
+}
+
+TEST_CASE("worker contexts take turns with a backlog of jobs, and after each slow handler") {
+  Journal journal;
+  Signal may_go_on;
+  gyre::Runtime runtime{{.loops = 1, .workers = 1}};
+  const gyre::Context busy = deploy_context(runtime, ContextKind::worker);
+  const gyre::Context other = deploy_context(runtime, ContextKind::worker);
+  const gyre::Context loop = runtime.get_or_create_context();
+  const auto slow = [&] {
+    journal.add("slow");
+    may_go_on.wait();
+    std::this_thread::sleep_for(1ms);
+  };
+  busy.run_on_context([&] {
+    for (int n = 0; n < 130; ++n) busy.run_on_context([] {});
+    for (int n = 0; n < 50; ++n) busy.run_on_context(slow);
+  });
+  REQUIRE(journal.wait_for("slow"));
+  for (int n = 0; n < 50; ++n) loop.execute_blocking(slow, {.ordered = false});
+  catch_up(loop);
+  Future<std::size_t> slow_ones_before = other.spawn([&] { return journal.count("slow"); });
+  may_go_on.set();
+  CHECK(slow_ones_before.get() <= 2);
+  runtime.close().get();
+}

@@ -40,6 +40,8 @@ class BlockingJob : public Runnable, public Listed<OrderedJobs> {
   virtual void hand_back() noexcept = 0;
 
   [[nodiscard]] bool may_abandon() const noexcept { return options_.abandon; }
+  [[nodiscard]] bool is_asked_to_stop() const noexcept { return stop_flag_.stop_requested(); }
+  [[nodiscard]] bool is_behind_calling_job() const noexcept;
   void release_pool() noexcept { options_.pool = {}; }
 
  private:
@@ -85,9 +87,11 @@ class BlockingCall final : public OperationOf<T>, private BlockingJob {
 
   void work(const StopFlag& flag) noexcept override {
     auto call = [&] { return call_job(*job_, flag); };
-    Future<T> outcome = call_for_future<T>(call);
+    Future<T> outcome = flag.stop_requested() ? Future<T>(cancelled_error()) : call_for_future<T>(call);
     result_.emplace(Futures::take(outcome));
   }
+
+  [[nodiscard]] bool waits_for_caller() const noexcept override { return is_behind_calling_job(); }
 
   void hand_back() noexcept override {
     // Only an abandoned job can find that its context has ended.
@@ -98,7 +102,7 @@ class BlockingCall final : public OperationOf<T>, private BlockingJob {
     const bool is_retained = may_abandon();
     Result<T> result = std::move(*result_);
     let_go();
-    const bool is_unwanted = abandoned_ || this->is_cancelled();
+    const bool is_unwanted = abandoned_ || is_asked_to_stop();
     if (is_unwanted && !result) report(this->home(), result.error());
     if (is_unwanted) result = cancelled_error();
     if (!abandoned_) this->complete(std::move(result));

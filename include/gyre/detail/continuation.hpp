@@ -69,6 +69,14 @@ class Continuation final : public OperationOf<Out> {
     }
   }
 
+  /// New work for a context that has ended is refused. What follows an outcome of that context is not lost
+  /// with it.
+  void refuse() noexcept override {
+    if (Futures::operation(work_->input) == nullptr) return Operation::refuse();
+    this->leave_home();
+    begin(Operation::Start::in_call);
+  }
+
   void resume() noexcept override {
     Work& work = *work_;
     if (!work.output) {

@@ -49,35 +49,54 @@ class Coroutine final : public OperationOf<T> {
   bool* has_returned_ = nullptr;
 };
 
-/// Waits for a future that lives in the awaiting expression.
-template <class T, bool AsResult>
+/// What is being awaited.
+enum class Awaited : std::uint8_t { temporary, named, outcome };
+
+template <class T, Awaited Kind>
 class Awaiter {
  public:
-  explicit Awaiter(Future<T>& future) noexcept : future_(future) {}
-
-  [[nodiscard]] bool await_ready() const noexcept {
-    return future_.is_ready() && --this_thread.ready_awaits_left >= 0;
+  explicit Awaiter(Future<T>& future) noexcept : future_(&future) {}
+  Awaiter(const Awaiter&) = delete;
+  Awaiter& operator=(const Awaiter&) = delete;
+  ~Awaiter() {
+    if (future_ == &taken_) taken_.~Future();
   }
 
+  [[nodiscard]] bool await_ready() const noexcept {
+    return future_->is_ready() && --this_thread.ready_awaits_left >= 0;
+  }
+
+  /// Other handlers run meanwhile, and may await, replace or destroy the original.
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> frame) {
-    return frame.promise().suspend(frame, Futures::operation(future_), yielded_);
+    future_ = ::new (&taken_) Future<T>(take_over());
+    return frame.promise().suspend(frame, Futures::operation(*future_), yielded_);
   }
 
   auto await_resume() {
     // Without this, nothing could stop a coroutine that never has to wait.
     if (yielded_ != nullptr && yielded_->is_cancelled()) [[unlikely]]
-      Futures::set(future_, cancelled_error());
-    if constexpr (AsResult) {
-      return Futures::take(future_);
+      Futures::set(*future_, cancelled_error());
+    if constexpr (Kind == Awaited::outcome) {
+      return Futures::take(*future_);
     } else {
-      return Futures::take(future_).value();
+      return Futures::take(*future_).value();
     }
   }
 
  private:
-  Future<T>& future_;
+  Future<T> take_over() noexcept {
+    if constexpr (Kind == Awaited::named)
+      return Futures::hand_over(*future_);
+    else
+      return std::move(*future_);
+  }
+
+  Future<T>* future_;
   const Operation* yielded_ = nullptr;
+  union {
+    Future<T> taken_;
+  };
 };
 
 template <class T>
@@ -93,16 +112,16 @@ class CoroutinePromiseBase {
 
   // Only futures can be awaited: anything else could resume the coroutine on another thread.
   template <class U>
-  Awaiter<U, false> await_transform(Future<U>& future) noexcept {
-    return Awaiter<U, false>(future);
+  auto await_transform(Future<U>& future) noexcept {
+    return Awaiter<U, Awaited::named>(future);
   }
   template <class U>
-  Awaiter<U, false> await_transform(Future<U>&& future) noexcept {
-    return Awaiter<U, false>(future);
+  auto await_transform(Future<U>&& future) noexcept {
+    return Awaiter<U, Awaited::temporary>(future);
   }
   template <class U>
-  Awaiter<U, true> await_transform(Outcome<U>&& outcome) noexcept {
-    return Awaiter<U, true>(Access::state(outcome));
+  auto await_transform(Outcome<U>&& outcome) noexcept {
+    return Awaiter<U, Awaited::outcome>(Access::state(outcome));
   }
 
   /// Waits for `input`, or yields if that is ready, and then says so in `yielded`. False to go on at once.

@@ -75,6 +75,11 @@ class Gather final : public OperationOf<Out> {
     check_in();
   }
 
+  void refuse() noexcept override {
+    this->leave_home();
+    resume();
+  }
+
   /// With no home to put arrivals in order, it waits for one input after the other.
   void resume() noexcept override {
     for (Link& link : links_) {
@@ -168,12 +173,9 @@ auto gather(Inputs inputs) {
   for_each_input(inputs, [&](auto& input) {
     if (home == nullptr && !input.is_ready()) home = Futures::context_after(input);
   });
-  if (home == nullptr) {
-    for_each_input(inputs, [&](auto& input) {
-      ContextCore* context = Futures::context_after(input);
-      if (home == nullptr && context != nullptr && context->phase() == Phase::open) home = context;
-    });
-  }
+  for_each_input(inputs, [&](auto& input) {
+    if (home == nullptr) home = Futures::context_after(input);
+  });
   if constexpr (Kind == Rule::any) {
     return Futures::launch<Gather<Kind, Inputs, typename Inputs::value_type::Value>>(home, std::move(inputs));
   } else {

@@ -102,6 +102,9 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   /// `begin`, on the home context; for an operation that completes anywhere, at any time on any thread.
   virtual Operation* on_cancel() noexcept { return awaited_; }
 
+  /// Whether it cannot end before the calling thread's job has. Any thread.
+  [[nodiscard]] virtual bool waits_for_caller() const noexcept { return false; }
+
   /// See `launch_on_demand`. On the consumer's thread.
   virtual void on_demand() noexcept { launch(); }
 

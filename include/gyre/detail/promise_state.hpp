@@ -41,8 +41,11 @@ class PromiseState final : public OperationOf<T> {
     Atomic<bool> future_taken_ = false;
   };
 
-  static Ref<Producers> make(ContextCore* home, Callback<void()> on_cancel) {
+  /// With `ask_producer`, a cancellation only calls that, on any thread, and leaves the outcome to the
+  /// producer.
+  static Ref<Producers> make(ContextCore* home, Callback<void()> on_cancel, Callback<void()> ask_producer) {
     auto* state = new PromiseState(home, std::move(on_cancel));
+    state->ask_producer_ = std::move(ask_producer);
     state->retain();
     auto producers = Ref<Producers>::adopt(&state->producers_);
     state->launch();
@@ -80,11 +83,16 @@ class PromiseState final : public OperationOf<T> {
   void refuse() noexcept override { settle(closed_error()); }
 
   Operation* on_cancel() noexcept override {
-    settle(cancelled_error(), true);
+    if (!ask_producer_) {
+      settle(cancelled_error(), true);
+    } else if (!claimed_.load(std::memory_order_relaxed)) {
+      ask_producer_();
+    }
     return nullptr;
   }
 
   Callback<void()> on_cancel_;
+  Callback<void()> ask_producer_;
   Producers producers_;
   Atomic<bool> claimed_ = false;
 };
