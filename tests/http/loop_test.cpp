@@ -92,16 +92,6 @@ class Probe final : public gyre::detail::Watcher {
   gyre::Callback<void()> on_event_;
 };
 
-// UBSan, which is built in with ASan, opens a pipe to check a virtual call, and raises a false alarm if it
-// cannot.
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool needs_spare_descriptors = true;
-#elif defined(__has_feature)
-constexpr bool needs_spare_descriptors = __has_feature(address_sanitizer);
-#else
-constexpr bool needs_spare_descriptors = false;
-#endif
-
 /// Lowers the process's limit on descriptors for as long as it lives.
 class DescriptorLimit {
  public:

@@ -265,7 +265,8 @@ TEST_CASE("no descriptor of a runtime survives an exec") {
   CHECK(inheritable() == before);
 }
 
-TEST_CASE("a runtime that cannot get its descriptors says so and leaves nothing") {
+TEST_CASE("a runtime that cannot get its descriptors says so and leaves nothing" *
+          doctest::skip(needs_spare_descriptors)) {
   const std::size_t descriptors = open_descriptors();
   rlimit original{};
   ::getrlimit(RLIMIT_NOFILE, &original);

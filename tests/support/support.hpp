@@ -3,6 +3,7 @@
 // What tests share. They wait on conditions, and the limit here only turns a hang into a failure.
 
 #include <gyre/gyre.hpp>
+#include <runtime/sanitizers.hpp>
 
 #include <doctest/doctest.h>
 
@@ -17,6 +18,10 @@
 namespace support {
 
 inline constexpr std::chrono::seconds patience{60};
+
+/// UBSan, which is built in with ASan, opens a pipe to check a virtual call, and raises a false alarm if it
+/// cannot.
+inline constexpr bool needs_spare_descriptors = GYRE_ADDRESS_SANITIZER != 0;
 
 /// Whether `condition` comes to hold.
 bool eventually(const gyre::Callback<bool()>& condition);
