@@ -20,6 +20,11 @@ constexpr auto nap = 50us;
 /// A sleeping thread starts late. For a timer nearer than this, an adaptive loop wakes early and spins.
 constexpr auto short_timer = 1ms;
 
+/// A consumer on a producer's heels takes the cache line away from it at every task. After a run of tasks it
+/// stands back for a moment, and lets the producer fill whole lines.
+constexpr std::size_t tasks_of_a_stream = 3;
+constexpr auto stream_gap = 2us;
+
 }  // namespace
 
 Loop::Loop(const Settings& settings)
@@ -54,7 +59,7 @@ void Loop::turn() {
   wait();
   if (has_events()) handle_events();
   if (wheel_.next_work() <= timer_time()) fire_timers();
-  is_fed_a_stream_ = run_tasks(task_budget_, now_) >= SpinPolicy::tasks_of_a_stream;
+  is_fed_a_stream_ = run_tasks(task_budget_, now_) >= tasks_of_a_stream;
   flush();
   this_thread.context.store(nullptr, std::memory_order_relaxed);
   if (!observers_.empty()) [[unlikely]]
@@ -89,7 +94,7 @@ void Loop::wait() {
 
 bool Loop::spin_until(TimePoint end) {
   if (is_fed_a_stream_) {
-    const TimePoint gap_end = std::min(end, now_ + SpinPolicy::stream_gap);
+    const TimePoint gap_end = std::min(end, now_ + stream_gap);
     do {
       poll();
       now_ = read_clock_between_handlers();

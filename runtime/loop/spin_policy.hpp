@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 
 namespace gyre::detail {
 
@@ -10,11 +9,6 @@ namespace gyre::detail {
 class SpinPolicy {
  public:
   static constexpr std::chrono::microseconds longest_spin{50};
-
-  /// A consumer on a producer's heels takes the cache line away from it at every task. After a run of tasks
-  /// it stands back for a moment, and lets the producer fill whole lines.
-  static constexpr std::size_t tasks_of_a_stream = 3;
-  static constexpr std::chrono::microseconds stream_gap{2};
 
   /// With no `cores`, it never spins.
   explicit SpinPolicy(int cores) noexcept : cores_(cores) {}

@@ -6,6 +6,13 @@
 #include <fmt/format.h>
 
 namespace gyre::detail {
+namespace {
+
+/// A thread that takes each job as it comes trades several cache lines with the producer for every one. After
+/// more than one in a row it stands back, for about as long as waking would take, and then takes a batch.
+constexpr std::chrono::microseconds stream_gap{8};
+
+}  // namespace
 
 Pool::Pool(Threads& threads, Settings settings)
     : threads_(threads), settings_(std::move(settings)), spin_policy_(settings_.spinnable_cores) {}
@@ -142,7 +149,7 @@ void Pool::work() noexcept {
       held = lock();
     } else if (is_retired_ && leave()) {
       return;
-    } else if (!is_retired_ && !spin(held, std::exchange(run_in_a_row, 0) >= SpinPolicy::tasks_of_a_stream)) {
+    } else if (!is_retired_ && !spin(held, std::exchange(run_in_a_row, 0) > 1)) {
       sleep(held);
     }
   }
@@ -171,7 +178,7 @@ bool Pool::spin(Lock& lock, bool is_fed_a_stream) noexcept {
   lock.unlock();
 
   const TimePoint start = real_now();
-  while (is_fed_a_stream && real_now() < start + SpinPolicy::stream_gap) cpu_relax();
+  while (is_fed_a_stream && real_now() < start + stream_gap) cpu_relax();
   bool found_work = false;
   for (; !found_work && real_now() < start + SpinPolicy::longest_spin; cpu_relax()) {
     found_work =
