@@ -5,6 +5,8 @@
 #include <gyre/clock.hpp>
 #include <gyre/log.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdio>

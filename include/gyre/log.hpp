@@ -10,6 +10,19 @@
 #include <cstdint>
 #include <string_view>
 
+namespace gyre::detail {
+
+template <class FormatString>
+fmt::string_view text_of(const FormatString& format) noexcept {
+#if FMT_VERSION >= 100000
+  return format.get();
+#else
+  return format;
+#endif
+}
+
+}  // namespace gyre::detail
+
 namespace gyre::log {
 
 /// How much a message matters. `off` is only for `set_level`.
@@ -44,25 +57,25 @@ void write(Level level, fmt::string_view format, fmt::format_args args) noexcept
 /// Logs detail that is hidden by default.
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::debug, format, fmt::make_format_args(args...));
+  write(Level::debug, detail::text_of(format), fmt::make_format_args(args...));
 }
 
 /// Logs ordinary progress.
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::info, format, fmt::make_format_args(args...));
+  write(Level::info, detail::text_of(format), fmt::make_format_args(args...));
 }
 
 /// Logs something that needs attention.
 template <class... Args>
 void warn(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::warn, format, fmt::make_format_args(args...));
+  write(Level::warn, detail::text_of(format), fmt::make_format_args(args...));
 }
 
 /// Logs a failure.
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::error, format, fmt::make_format_args(args...));
+  write(Level::error, detail::text_of(format), fmt::make_format_args(args...));
 }
 
 }  // namespace gyre::log

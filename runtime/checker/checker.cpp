@@ -5,6 +5,8 @@
 #include <runtime/checker/symbols.hpp>
 #include <runtime/runtime_core.hpp>
 
+#include <fmt/format.h>
+
 #include <csignal>
 
 namespace gyre::detail {

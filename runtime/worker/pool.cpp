@@ -48,8 +48,8 @@ Result<> Pool::admit_job() {
 }
 
 void Pool::push_job(BlockingJob& job) noexcept {
-  job.next_in_inbox_ = inbox_.load(std::memory_order_relaxed);
-  while (!inbox_.compare_exchange_weak(job.next_in_inbox_, &job)) {
+  job.next_in_inbox = inbox_.load(std::memory_order_relaxed);
+  while (!inbox_.compare_exchange_weak(job.next_in_inbox, &job)) {
   }
   if (!wants_seeker_) return;
   Lock held = lock();
@@ -83,7 +83,7 @@ void Pool::retire() noexcept {
 bool Pool::collect() noexcept {
   if (inbox_ != nullptr) {
     List<Runnable> oldest_first;
-    for (BlockingJob* job = inbox_.exchange(nullptr); job != nullptr; job = job->next_in_inbox_) {
+    for (BlockingJob* job = inbox_.exchange(nullptr); job != nullptr; job = job->next_in_inbox) {
       oldest_first.push_front(static_cast<Runnable&>(*job));
     }
     jobs_.splice(oldest_first);

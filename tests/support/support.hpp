@@ -6,6 +6,7 @@
 #include <runtime/sanitizers.hpp>
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -22,6 +22,8 @@ class BlockingJob : public Runnable, public Listed<OrderedJobs> {
  public:
   [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
 
+  BlockingJob* next_in_inbox = nullptr;  ///< The pool's.
+
  protected:
   BlockingJob(ContextCore& context, BlockingOptions&& options) noexcept
       : context_(context), options_(std::move(options)) {}
@@ -45,14 +47,11 @@ class BlockingJob : public Runnable, public Listed<OrderedJobs> {
   void release_pool() noexcept { options_.pool = {}; }
 
  private:
-  friend class Pool;
-
   void run() noexcept final;
 
   ContextCore& context_;
   BlockingOptions options_;
   Pool* pool_ = nullptr;
-  BlockingJob* next_in_inbox_ = nullptr;
   StopFlag stop_flag_;
 };
 
