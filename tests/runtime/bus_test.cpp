@@ -199,7 +199,8 @@ TEST_CASE_FIXTURE(WithConsumerContext,
     message.reply(message.body());
   };
   const gyre::Consumer single = context.bus().consumer(squares, handler);
-  auto replies = gyre::all(bus.request(squares, 0), bus.request(squares, 1));
+  Future<int> first = bus.request(squares, 0);
+  auto replies = gyre::all(std::move(first), bus.request(squares, 1));
   Future<int> thrown = bus.request(squares, 2);
   clock.advance(1500ms);
   CHECK(journal.lines() == Lines{"begin0", "begin1"});
