@@ -39,6 +39,7 @@ runtime_sources = files(
   'loop/task_queue.cpp',
   'loop/timer_wheel.cpp',
   'manual_clock.cpp',
+  'metrics/bus_meter.cpp',
   'os/cgroup.cpp',
   'os/stop_signals.cpp',
   'os/threads.cpp',

@@ -125,6 +125,7 @@ void Dispatch::intercept() noexcept {
 
 void Dispatch::fail(Errc code, std::string_view cause) {
   static constexpr std::array<std::string_view, 3> verbs{"send", "publish", "request"};
+  bus_.meter().count_failure(code);
   failure_.emplace(
       code, fmt::format("{} to \"{}\": {}", verbs[static_cast<std::size_t>(kind_)], address_.name, cause));
 }

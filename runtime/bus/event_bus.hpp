@@ -2,6 +2,7 @@
 
 #include <gyre/detail/envelope.hpp>
 #include <runtime/bus/routes.hpp>
+#include <runtime/metrics/bus_meter.hpp>
 
 namespace gyre::detail {
 
@@ -9,6 +10,7 @@ namespace gyre::detail {
 class EventBus {
  public:
   [[nodiscard]] Routes& routes() noexcept { return routes_; }
+  [[nodiscard]] BusMeter& meter() noexcept { return meter_; }
 
   void add_interceptor(Interceptor interceptor);
   [[nodiscard]] bool has_interceptors() const noexcept {
@@ -49,6 +51,7 @@ class EventBus {
   std::vector<std::unique_ptr<const Interceptors>> versions_;  ///< Old ones are kept for their readers.
   Callback<void(const DeadLetter&)> dead_letter_hook_;
   bool is_closed_ = false;
+  BusMeter meter_;
 };
 
 }  // namespace gyre::detail

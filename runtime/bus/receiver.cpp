@@ -52,7 +52,8 @@ Receiver::Receiver(const Context& context, const AddressKey& address, MailHandle
       handler_(std::move(handler)),
       on_missed_(std::move(options.on_missed)),
       free_places_(options.concurrency),
-      concurrency_(options.concurrency) {}
+      concurrency_(options.concurrency),
+      account_(bus_.meter(), *mailbox_) {}
 
 std::shared_ptr<Receiver> Receiver::start(const Context& context, const AddressKey& address,
                                           MailHandler handler, ConsumerOptions options) {
@@ -166,6 +167,7 @@ void Receiver::deliver(Ref<Envelope> envelope) noexcept {
   mailbox_->count_taken();
   if (envelope->body == nullptr) [[unlikely]]
     return tell_missed();
+  account_.count_delivered();
   const bool is_intercepted = bus_.has_interceptors();
   if (is_intercepted) [[unlikely]]
     bus_.tell_interceptors(&Interceptor::on_deliver, envelope->info());
@@ -199,12 +201,14 @@ void Receiver::after_handler(Envelope* kept, const Result<>& result) noexcept {
 
 void Receiver::tell_missed() noexcept {
   const std::size_t missed = mailbox_->take_missed();
+  account_.count_gap(missed);
   if (on_missed_) return call_and_report([&] { on_missed_(missed); });
   log::warn("A consumer of \"{}\" missed {} published messages: its mailbox was full", name_->text(), missed);
 }
 
 void Receiver::discard(Envelope& envelope) noexcept {
   if (envelope.body == nullptr) return tell_missed();
+  account_.count_discarded();
   if (envelope.reply_to.request != nullptr) {
     mailbox_->count_taken();
     envelope.fail(Errc::closed, "the consumer has gone");
@@ -260,6 +264,7 @@ void Receiver::finish() noexcept {
               name_->text());
   }
   unlist();
+  account_.settle();
   std::exchange(requests_patience_, {}).cancel();
   handler_ = {};
   on_missed_ = {};

@@ -2,6 +2,7 @@
 
 #include <runtime/bus/mailbox.hpp>
 #include <runtime/context/context_state.hpp>
+#include <runtime/metrics/bus_meter.hpp>
 
 namespace gyre::detail {
 
@@ -74,6 +75,7 @@ class alignas(cache_line / 2) Receiver final : private Resource,
 
   Backlog backlog_;
   std::uint64_t arrived_ = 0;
+  BusMeter::Account account_;
   std::size_t unseen_dead_letters_ = 0;
   bool is_advance_queued_ = false;
   bool is_closing_ = false;

@@ -8,6 +8,7 @@
 #include <runtime/loop/spin_policy.hpp>
 #include <runtime/loop/task_runner.hpp>
 #include <runtime/loop/timer_wheel.hpp>
+#include <runtime/metrics/loop_counts.hpp>
 
 #include <optional>
 
@@ -57,6 +58,8 @@ class Loop final : public TaskRunner {
   [[nodiscard]] TimePoint now() const noexcept {
     return manual_time_ != nullptr ? manual_time_->now() : real_now();
   }
+
+  [[nodiscard]] LoopCounts& counts() noexcept { return counts_; }
 
   void schedule(Alarm& alarm) override { wheel_.insert(alarm); }
   void unschedule(Alarm& alarm) noexcept override { wheel_.remove(alarm); }
@@ -117,6 +120,7 @@ class Loop final : public TaskRunner {
   std::vector<Callback<void(const Status&)>> observers_;
   std::uint32_t observers_ever_ = 0;
 
+  LoopCounts counts_;
   TimerWheel wheel_;
 };
 
