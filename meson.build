@@ -1,7 +1,8 @@
 project('gyre', 'cpp', 'c',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'default_library=static'],
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'default_library=static',
+                    'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -22,11 +23,56 @@ add_project_arguments(
   language: 'cpp',
 )
 
-subdir('runtime')
-subdir('net')
-subdir('http')
+precompiled = meson.current_source_dir() / 'pch/standard.hpp'
+add_project_arguments(cpp.get_supported_arguments('-fpch-instantiate-templates'), language: 'cpp')
+
+# Until 1.0, each minor release may break the binary interface.
+version_parts = meson.project_version().split('.')
+abi_version = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
+
+# Each folder sets `layer` to describe its library, or leaves it empty to go without:
+#   name, description  `net` is the library gyre-net, the variable gyre_net here, and gyre::net in CMake
+#   sources
+#   above              The layer that it is built on
+#   public, private    Dependencies that its public headers need, and those that only its sources do
+#   cpp_args           For its sources only
+layers = []
+foreach folder : [
+  'runtime',
+  'net',
+  'http',
+]
+  layer = {}
+  subdir(folder)
+  if layer == {}
+    continue
+  endif
+
+  name = layer['name']
+  exposed = 'above' in layer ? [get_variable('gyre_' + layer['above'])] : []
+  exposed += layer.get('public', [])
+  built = library(f'gyre-@name@', layer['sources'],
+    include_directories: [public_headers, private_headers],
+    cpp_args: layer.get('cpp_args', []),
+    cpp_pch: precompiled,
+    dependencies: [exposed, layer.get('private', [])],
+    soversion: abi_version,
+    install: not meson.is_subproject() or get_option('default_library') != 'static',
+    # A program's own search path does not reach the libraries that its libraries need.
+    install_rpath: host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN',
+  )
+  usage = declare_dependency(link_with: built, include_directories: public_headers, dependencies: exposed)
+  set_variable(f'gyre_@name@', usage)
+  meson.override_dependency(f'gyre-@name@', usage)
+  layers += layer + {'library': built}
+endforeach
+
+# Meson precompiles a header for each target. So that programs of one file can share it, a library with these
+# settings lists their sources, and each program takes its object from there. The library itself is never built.
+object_pool = {'cpp_pch': precompiled, 'pic': false, 'build_by_default': false, 'override_options': ['unity=off']}
 
 if not meson.is_subproject()
+  subdir('packaging')
   if get_option('samples')
     subdir('samples')
   endif

@@ -25,7 +25,9 @@ if not llhttp.found()
   )
 endif
 
-http_library = library('gyre-http',
+zlib = dependency('zlib', include_type: 'system')
+
+http_sources = files(
   'body_reader.cpp',
   'exchange.cpp',
   'fields.cpp',
@@ -33,7 +35,12 @@ http_library = library('gyre-http',
   'request_parser.cpp',
   'response_head.cpp',
   'server_connection.cpp',
-  include_directories: private_headers,
-  dependencies: [gyre_net, llhttp],
 )
-gyre_http = declare_dependency(link_with: http_library, dependencies: gyre_net)
+
+layer = {
+  'name': 'http',
+  'description': 'HTTP for Gyre',
+  'sources': http_sources,
+  'above': 'net',
+  'private': [llhttp, zlib],
+}

@@ -1,11 +1,18 @@
-net_library = library('gyre-net',
+openssl = dependency('openssl', version: '>=3', required: get_option('tls'), include_type: 'system')
+
+net_sources = files(
   'acceptor.cpp',
   'connection.cpp',
   'listener.cpp',
   'resolver.cpp',
   'socket_address.cpp',
   'system_calls.cpp',
-  include_directories: private_headers,
-  dependencies: gyre_runtime,
 )
-gyre_net = declare_dependency(link_with: net_library, dependencies: gyre_runtime)
+
+layer = {
+  'name': 'net',
+  'description': 'Sockets for Gyre',
+  'sources': net_sources,
+  'above': 'runtime',
+  'private': [openssl],
+}

@@ -1,7 +1,7 @@
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
 simdjson = dependency('simdjson', version: '>=3', include_type: 'system')
 threads = dependency('threads')
-runtime_dependencies = [fmt, simdjson, threads]
+runtime_dependencies = [simdjson]
 
 runtime_sources = files(
   'block_cache.cpp',
@@ -75,12 +75,10 @@ if host_machine.system() == 'freebsd'
   runtime_dependencies += cpp.find_library('execinfo')
 endif
 
-runtime_library = library('gyre-runtime', runtime_sources,
-  include_directories: [public_headers, private_headers],
-  dependencies: runtime_dependencies,
-)
-gyre_runtime = declare_dependency(
-  link_with: runtime_library,
-  include_directories: public_headers,
-  dependencies: [fmt, threads],
-)
+layer = {
+  'name': 'runtime',
+  'description': 'Event loops, verticles, workers and a typed event bus',
+  'sources': runtime_sources,
+  'public': [fmt, threads],
+  'private': runtime_dependencies,
+}

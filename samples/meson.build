@@ -12,8 +12,21 @@ samples = {
   'order_book': gyre_runtime,
 }
 
+sample_sources = []
+foreach name, layer : samples
+  sample_sources += f'@name@.cpp'
+endforeach
+pool = static_library('samples', sample_sources,
+  dependencies: gyre_runtime.partial_dependency(compile_args: true, includes: true),
+  kwargs: object_pool,
+)
+
 sample_programs = []
 foreach name, layer : samples
-  # Without libdw, a stack trace names only the functions that a program exports.
-  sample_programs += executable(name, f'@name@.cpp', dependencies: layer, export_dynamic: name == 'blocked_loop')
+  sample_programs += executable(name,
+    objects: pool.extract_objects(f'@name@.cpp'),
+    dependencies: layer,
+    # Without libdw, a stack trace names only the functions that a program exports.
+    export_dynamic: name == 'blocked_loop',
+  )
 endforeach

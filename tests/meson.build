@@ -21,15 +21,30 @@ counts_allocations = get_option('b_sanitize') == 'none'
 # Each folder adds a suite: its test files, each of which is one program, and what those need.
 suites = {}
 subdir('runtime')
+subdir('net')
 subdir('http')
 if get_option('samples')
   subdir('samples')
 endif
 
 foreach folder, suite : suites
+  sources = []
   foreach name : suite['tests']
-    program = executable(f'@folder@_@name@_test', f'@folder@/@name@_test.cpp',
-      dependencies: [test_support, suite['dependencies']],
+    sources += f'@folder@/@name@_test.cpp'
+  endforeach
+  if sources == []
+    continue
+  endif
+  needs = declare_dependency(dependencies: [test_support, suite['dependencies']])
+  pool = static_library(f'@folder@-tests', sources,
+    dependencies: needs.partial_dependency(compile_args: true, includes: true),
+    kwargs: object_pool,
+  )
+
+  foreach name : suite['tests']
+    program = executable(f'@folder@_@name@_test',
+      objects: pool.extract_objects(f'@folder@/@name@_test.cpp'),
+      dependencies: needs,
     )
     test(name, program, suite: folder, depends: suite.get('programs', []), timeout: 300)
   endforeach

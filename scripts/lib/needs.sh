@@ -4,7 +4,7 @@
 # Formatting differs between releases, so everyone uses this one.
 llvm=19
 
-library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw)
+library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib)
 test_needs=("${library_needs[@]}" doctest cmake curl)
 bench_needs=(benchmark asio libuv)
 # Things work without these, so their absence is only mentioned.
@@ -97,7 +97,8 @@ is_met() {
     compiler) find_compiler ;;
     python) python3 -c '' ;;
     meson | ninja | pkg-config | curl) "$1" --version ;;
-    fmt | simdjson | benchmark | libuv) pkg-config --exists "$1" ;;
+    fmt | simdjson | benchmark | libuv | zlib) pkg-config --exists "$1" ;;
+    openssl) pkg-config --exists 'openssl >= 3' ;;
     llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
     doctest) pkg-config --exists doctest || have_header doctest/doctest.h ;;
@@ -117,6 +118,8 @@ apt_package() {
     ninja) echo ninja-build ;;
     fmt | simdjson | benchmark | asio) echo "lib$1-dev" ;;
     libuv) echo libuv1-dev ;;
+    openssl) echo libssl-dev ;;
+    zlib) echo zlib1g-dev ;;
     libdw | doctest) echo "$1-dev" ;;
     # Before llhttp had a library package, its C sources came in the one for Node.js.
     llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
@@ -131,6 +134,7 @@ brew_package() {
   case $1 in
     compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$llvm" ;;
     pkg-config) echo pkgconf ;;
+    openssl) echo openssl@3 ;;
     benchmark) echo google-benchmark ;;
     *) echo "$1" ;;
   esac

@@ -1,0 +1,4 @@
+net_tests = [
+]
+
+suites += {'net': {'dependencies': gyre_net, 'tests': net_tests}}
