@@ -2,10 +2,13 @@
 
 import argparse
 import json
+import re
 import sys
 from pathlib import Path
 
 from checks import ROOT, Check, run_checks
+
+USE_OF_PRECOMPILED = re.compile(r" -include(-pch)? \S*standard\.hpp\S*")
 
 
 def project_files() -> list[Path]:
@@ -17,12 +20,19 @@ def project_files() -> list[Path]:
 def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     """One check for each source. Headers are checked as part of the sources that include them."""
     database = json.loads((build / "compile_commands.json").read_text("utf-8"))
+    # Only the compiler that made a precompiled header can read it. Going without also shows a missing #include.
+    for entry in database:
+        entry["command"] = USE_OF_PRECOMPILED.sub("", entry["command"])
+    (build / "lint").mkdir(exist_ok=True)
+    (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
+
     compiled = {Path(entry["directory"], entry["file"]).resolve() for entry in database}
     sources = [path for path in files if path.suffix == ".cpp"]
     for path in sorted(set(sources) - compiled):
         print(f"clang-tidy skips {path.relative_to(ROOT)}, which is not built on this system")
-    # The flags may be meant for GCC.
-    command = [tool, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option"]
+    # The flags may be meant for GCC. The macros of doctest and Google Benchmark use __COUNTER__.
+    command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-unknown-warning-option",
+               "--extra-arg=-Wno-c2y-extensions"]
     return [Check(f"clang-tidy {path.relative_to(ROOT)}", [*command, str(path)])
             for path in sources if path in compiled]
 

@@ -3,9 +3,12 @@
 
 # Formatting differs between releases, so everyone uses this one.
 llvm=19
+# The first release that does not also check all of the standard library in each file, which took two thirds of
+# its time.
+tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib)
-test_needs=("${library_needs[@]}" doctest cmake curl)
+test_needs=("${library_needs[@]}" doctest doctest-finder curl)
 bench_needs=(benchmark asio libuv)
 # Things work without these, so their absence is only mentioned.
 optional_needs=" libdw symbolizer asio libuv "
@@ -60,12 +63,15 @@ clang_version() {
   fi
 }
 
+llvm_release() { if [ "$1" = clang-tidy ]; then echo "$tidy_llvm"; else echo "$llvm"; fi; }
+
 # Prints the name under which the agreed release of an LLVM tool is installed.
 llvm_tool() {
-  local tool
-  for tool in "$1-$llvm" "$1" "$brew_prefix/opt/llvm@$llvm/bin/$1"; do
+  local tool release
+  release=$(llvm_release "$1")
+  for tool in "$1-$release" "$1" "$brew_prefix/opt/llvm@$release/bin/$1"; do
     case $("$tool" --version 2>/dev/null) in
-      *"version $llvm."*)
+      *"version $release."*)
         echo "$tool"
         return
         ;;
@@ -96,18 +102,18 @@ is_met() {
   case $1 in
     compiler) find_compiler ;;
     python) python3 -c '' ;;
-    meson | ninja | pkg-config | curl) "$1" --version ;;
+    meson | ninja | pkg-config | curl | git | cmake) "$1" --version ;;
     fmt | simdjson | benchmark | libuv | zlib) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
     llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
     doctest) pkg-config --exists doctest || have_header doctest/doctest.h ;;
     # Meson asks CMake for a doctest that has no pkg-config file.
-    cmake) pkg-config --exists doctest || have cmake ;;
+    doctest-finder) pkg-config --exists doctest || have cmake ;;
     asio) pkg-config --exists asio || have_header asio.hpp ;;
     sanitizers) have_sanitizers ;;
     symbolizer) have_symbolizer ;;
-    clang-format | clang-tidy) llvm_tool "$1" ;;
+    clang-format | clang-tidy | llvm-nm) llvm_tool "$1" ;;
   esac >/dev/null 2>&1
 }
 
@@ -116,6 +122,8 @@ apt_package() {
     compiler) echo "clang-$llvm" ;;
     python) echo python3 ;;
     ninja) echo ninja-build ;;
+    doctest-finder) echo cmake ;;
+    llvm-nm) echo "llvm-$llvm" ;;
     fmt | simdjson | benchmark | asio) echo "lib$1-dev" ;;
     libuv) echo libuv1-dev ;;
     openssl) echo libssl-dev ;;
@@ -125,15 +133,16 @@ apt_package() {
     llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
     sanitizers) echo "libclang-rt-$(clang_version)-dev" ;;
     symbolizer) echo "llvm-$(clang_version)" ;;
-    clang-format | clang-tidy) echo "$1-$llvm" ;;
+    clang-format | clang-tidy) echo "$1-$(llvm_release "$1")" ;;
     *) echo "$1" ;;
   esac
 }
 
 brew_package() {
   case $1 in
-    compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$llvm" ;;
+    compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
     pkg-config) echo pkgconf ;;
+    doctest-finder) echo cmake ;;
     openssl) echo openssl@3 ;;
     benchmark) echo google-benchmark ;;
     *) echo "$1" ;;

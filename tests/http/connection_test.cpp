@@ -131,7 +131,7 @@ TEST_CASE("input may be split anywhere") {
       client.send(input.substr(at, size));
       client.wait_until_taken();
     }
-    for (const std::string body : {"sized", "in chunks", "/skipped", "/last"})
+    for (const std::string& body : {"sized", "in chunks", "/skipped", "/last"})
       REQUIRE(client.reply().body == body);
   };
 
