@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ constexpr Count below_the_limit = 1'000'000;
 constexpr Row send{"bus/send", below_the_limit};
 constexpr Row send_awaited{"bus/send_awaited"};
 constexpr Row request{"bus/request"};
+constexpr Row request_paced{"bus/request_paced", paced_operations, offered_rates};
 
 /// A runtime with contexts on two of its loops.
 struct Pair {
@@ -146,8 +148,31 @@ void echo_requests(State& state, const Body& body) {
   expect(std::ranges::count(bodies, body) == in_flight, "a body came back changed");
 }
 
+/// A plain thread asks a loop, and watches for the replies between its requests.
+template <gyre::Waiting waiting>
+void request_at_a_rate(State& state) {
+  const gyre::Address<Count, Count> echo{"echo"};
+  const gyre::Runtime runtime{{.loops = 1, .waiting = waiting}};
+  const gyre::Context receiver = runtime.get_or_create_context();
+  receiver.bus().consumer(echo, [](const Message<Count, Count>& message) { message.reply(message.body()); });
+  const gyre::Bus& bus = runtime.bus();
+  measure_paced(state, [&](Count operations, Schedule& schedule) {
+    std::deque<Future<Count>> awaited;
+    Count sent = 0;
+    for (Count answered = 0; answered < operations;) {
+      if (sent < operations && schedule.is_due(sent)) awaited.push_back(bus.request(echo, sent++));
+      for (; !awaited.empty() && awaited.front().is_ready(); awaited.pop_front()) {
+        expect(std::move(awaited.front()).get() == answered, "a reply is wrong");
+        schedule.end(answered++);
+      }
+    }
+    return sent;
+  });
+}
+
 /// An operation is one delivery.
-void publish_to(State& state, Count consumers) {
+void publish_to_many(State& state) {
+  const Count consumers = state.range();
   const Pair pair;
   Progress* progress = nullptr;
   for (Count i = 0; i < consumers; ++i) {
@@ -202,13 +227,13 @@ const Contender by_default{
          [](State& state) { send_stream<std::array<char, 300>>(state, awaited, handler); }},
         {request, [](State& state) { echo_requests(state, Count{7}); }},
         {{"bus/request_1_megabyte"}, [](State& state) { echo_requests(state, std::string(1'000'000, 'x')); }},
-        {{"bus/publish_1", deliveries}, [](State& state) { publish_to(state, 1); }},
-        {{"bus/publish_100", deliveries}, [](State& state) { publish_to(state, 100); }},
-        {{"bus/publish_10000", deliveries}, [](State& state) { publish_to(state, 10'000); }},
-        {{"bus/addresses_10000", 10'000}, [](State& state) { come_and_go(state, false); }},
-        {{"bus/addresses_100000", 100'000}, [](State& state) { come_and_go(state, false); }},
-        {{"bus/consumers_100000", 100'000}, [](State& state) { come_and_go(state, true); }},
+        {{"bus/publish", deliveries, {1, 100, 10'000}}, publish_to_many},
+        {{"bus/addresses", as_its_size, {10'000, 100'000}}, [](State& state) { come_and_go(state, false); }},
+        {{"bus/consumers", as_its_size, {10'000, 100'000}}, [](State& state) { come_and_go(state, true); }},
+        {request_paced, request_at_a_rate<gyre::Waiting::adaptive>},
     }};
+const Contender sleeping{"gyre_block", {{request_paced, request_at_a_rate<gyre::Waiting::block>}}};
+const Contender spinning{"gyre_spin", {{request_paced, request_at_a_rate<gyre::Waiting::spin>}}};
 
 }  // namespace
 }  // namespace bench

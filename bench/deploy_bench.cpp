@@ -55,10 +55,8 @@ void separately(State& state) { deploy_and_undeploy(state, 1); }
 
 const Contender by_default{"gyre",
                            {
-                               {{"deploy/instances_10000", 10'000}, as_instances},
-                               {{"deploy/instances_100000", 100'000}, as_instances},
-                               {{"deploy/separate_10000", 10'000}, separately},
-                               {{"deploy/separate_100000", 100'000}, separately},
+                               {{"deploy/instances", as_its_size, {10'000, 100'000}}, as_instances},
+                               {{"deploy/separate", as_its_size, {10'000, 100'000}}, separately},
                            }};
 
 }  // namespace

@@ -4,7 +4,7 @@ if not google_benchmark.found()
 endif
 
 harness = declare_dependency(
-  link_with: static_library('bench-support', 'support/harness.cpp', 'support/main.cpp',
+  link_with: static_library('bench-support', 'support/harness.cpp', 'support/latency.cpp', 'support/main.cpp',
     include_directories: private_headers,
     dependencies: google_benchmark,
   ),
@@ -39,11 +39,30 @@ programs = {
   'deploy': ['deploy_bench.cpp', gyre_runtime],
 }
 if host_machine.system() == 'linux'
-  http_sources = ['http/rows.cpp', 'http/load.cpp', 'http/server_process.cpp', 'http/gyre_bench.cpp',
-                  'http/floor_bench.cpp', 'http/floor_llhttp_bench.cpp']
-  programs += {'http': [http_sources, [gyre_http, llhttp]]}
+  # Runs a server in a process of its own and loads it, whatever the protocol.
+  server_rig = declare_dependency(
+    link_with: static_library('bench-server',
+      'server/channel.cpp', 'server/entries.cpp', 'server/load.cpp', 'server/server_process.cpp',
+      dependencies: harness,
+    ),
+  )
+
+  http_sources = ['http/messages.cpp', 'http/rows.cpp', 'http/gyre_bench.cpp', 'http/floor_bench.cpp',
+                  'http/floor_llhttp_bench.cpp', 'http/netty_bench.cpp']
+  h2o = dependency('libh2o-evloop', required: false, include_type: 'system')
+  if h2o.found()
+    h2o = declare_dependency(dependencies: [h2o, dependency('openssl')], compile_args: '-DH2O_USE_LIBUV=0')
+    http_sources += 'http/h2o_bench.cpp'
+  endif
+  nginx_program = find_program('nginx', dirs: '/usr/sbin', required: false)
+  nginx = declare_dependency()
+  if nginx_program.found()
+    nginx = declare_dependency(compile_args: '-DNGINX_PROGRAM="@0@"'.format(nginx_program.full_path()))
+    http_sources += 'http/nginx_bench.cpp'
+  endif
+  programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx]]}
 else
-  message('The benchmarks skip HTTP: its floor and the pinning to cores need Linux')
+  message('The benchmarks skip servers: the floor and the pinning to cores need Linux')
 endif
 
 foreach name, program : programs

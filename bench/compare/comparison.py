@@ -2,63 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import median
 
-from measure import Benchmark
-from rows import Line
+from line import Line
+from results import Figures, Results
+from rows import OTHER, SECTIONS
 
 
-def peers_of(line: Line, contenders: dict[str, Benchmark]) -> list[str]:
+def peers_of(line: Line, contenders: Collection[str]) -> list[str]:
     if line.against is not None:
-        return list(line.against)
-    return [name for name in contenders if not name.startswith("gyre") and not name.endswith("_spin")]
-
-
-def contenders_of(line: Line, contenders: dict[str, Benchmark]) -> list[str]:
-    """Those that the line shows, if they are built."""
-    return [name for name in (line.subject, *peers_of(line, contenders), *line.beside) if name in contenders]
-
-
-def middle(benchmark: Benchmark, metric: str) -> float:
-    return median(sample[metric] for sample in benchmark.samples)
+        return [name for name in line.against if name in contenders]
+    return [name for name in contenders if not name.startswith(("gyre", "floor")) and not name.endswith("_spin")]
 
 
 @dataclass(frozen=True)
 class Comparison:
     line: Line
-    subject: Benchmark
-    others: list[Benchmark]
-    best_peer: Benchmark | None
-    # For each round, the best peer's figure over Gyre's: above 1, Gyre is ahead.
-    ratios: list[float]
+    figures: Figures
+
+    def middle(self, contender: str, metric: str | None = None) -> float:
+        return median(self.figures[contender][metric or self.line.metric])
+
+    @property
+    def peers(self) -> list[str]:
+        """The best first. It is one for all rounds: taking the best of each would count noise for the peers."""
+        return sorted(peers_of(self.line, self.figures), key=self.middle)
+
+    @property
+    def others(self) -> list[str]:
+        """All that the line shows beside its subject."""
+        return self.peers + [name for name in self.line.beside if name in self.figures]
+
+    @property
+    def pairs(self) -> list[tuple[float, float]]:
+        """For each round, Gyre's figure and the best peer's."""
+        if not self.peers:
+            return []
+        return list(zip(*(self.figures[name][self.line.metric] for name in (self.line.subject, self.peers[0]))))
+
+    @property
+    def ratios(self) -> list[float]:
+        """Above 1, Gyre is ahead."""
+        return [theirs / ours for ours, theirs in self.pairs if ours > 0]
 
     @property
     def overheads(self) -> list[float]:
-        """For each round, Gyre's figure less the best peer's."""
-        pairs = zip(self.subject.samples, self.best_peer.samples) if self.best_peer else []
-        return [ours[self.line.metric] - theirs[self.line.metric] for ours, theirs in pairs]
+        return [ours - theirs for ours, theirs in self.pairs]
 
     @property
     def target_met(self) -> bool | None:
         if self.line.most_overhead is not None and self.overheads:
             return median(self.overheads) <= self.line.most_overhead
         if self.line.at_most is not None:
-            return middle(self.subject, self.line.metric) <= self.line.at_most
+            return self.middle(self.line.subject) <= self.line.at_most
         if self.line.must_reach is not None and self.ratios:
             return median(self.ratios) >= self.line.must_reach
         return None
 
+    @property
+    def trails(self) -> bool:
+        """Whether it misses its target, or is behind a peer. A floor, a bare post and Gyre itself are no peers."""
+        is_behind = bool(self.ratios) and median(self.ratios) < 1
+        return self.target_met is False or (is_behind and not self.peers[0].startswith(("gyre", "floor", "post")))
 
-def compare(line: Line, contenders: dict[str, Benchmark]) -> Comparison | None:
-    """Returns None if Gyre's side has no figures."""
-    sound = {name: contenders[name] for name in contenders_of(line, contenders) if not contenders[name].failure}
-    subject = sound.pop(line.subject, None)
-    if subject is None:
-        return None
-    # One peer for all rounds: taking the best of each round would count noise for the peers.
-    peers = [sound[name] for name in peers_of(line, contenders) if name in sound]
-    best = min(peers, key=lambda peer: middle(peer, line.metric), default=None)
-    pairs = zip(best.samples, subject.samples) if best else []
-    ratios = [theirs[line.metric] / ours[line.metric] for theirs, ours in pairs]
-    return Comparison(line, subject, list(sound.values()), best, ratios)
+
+def compare(lines: list[Line], results: Results) -> list[Comparison]:
+    """Leaves out the lines in which Gyre's side has no figures."""
+    return [Comparison(line, results.rows[line.row]) for line in lines if line.subject in results.rows.get(line.row, {})]
+
+
+def compare_all(results: Results) -> dict[str, list[Comparison]]:
+    """By section."""
+    listed = {line.row for lines in SECTIONS.values() for line in lines}
+    sections = SECTIONS | {OTHER: [Line(row, row) for row in results.rows if row not in listed]}
+    return {name: compare(lines, results) for name, lines in sections.items()}

@@ -1,4 +1,4 @@
-"""The lines of the table: what each compares, and what it has to reach.
+"""The lines of the tables.
 
 A benchmark is named `<group>/<row>/<contender>`. A row that is not listed here still gets a line, which compares
 the time of `gyre` with its best peer's.
@@ -6,88 +6,131 @@ the time of `gyre` with its best peer's.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import Enum
+from line import Line, Unit
 
 
-class Unit(Enum):
-    DURATION = "duration"
-    RATE = "rate"  # A duration, shown as operations a second.
-    BYTES = "bytes"
+def sized(row: str, title: str, sizes: tuple[int, ...], **options) -> list[Line]:
+    """`title` has {} in place of the size."""
+    return [Line(f"{row}/{size}", title.format(f"{size:,}"), **options) for size in sizes]
 
 
-@dataclass(frozen=True)
-class Line:
-    row: str
-    title: str
-    subject: str = "gyre"
-    # The ratio is to the best of these. Default: every peer that does not spin.
-    against: tuple[str, ...] | None = None
-    # Shown, but with no part in the ratio.
-    beside: tuple[str, ...] = ()
-    # `time` for one operation, or a counter of the benchmark. Less is better.
-    metric: str = "time"
-    unit: Unit = Unit.DURATION
-    # Whether the benchmark's CPU time says something about this metric.
-    shows_cpu: bool = True
-    # The least ratio; or for a line with no ratio, the most that the metric may be.
-    must_reach: float | None = None
-    at_most: float | None = None
-    # Or the most, in nanoseconds, by which it may exceed its peer's.
-    most_overhead: float | None = None
+def with_block(row: str, **options) -> Line:
+    return Line(row, "  with block", "gyre_block", **options)
 
 
-def http(row: str, title: str, must_reach: float | None, subject: str = "gyre",
-         beside: tuple[str, ...] = ()) -> Line:
-    return Line(f"http/{row}", title, subject, ("floor",), beside, unit=Unit.RATE, must_reach=must_reach)
+def against_block(row: str) -> Line:
+    """With more threads than cores, spinning must cost next to nothing."""
+    return Line(row, "  against its own block", against=("gyre_block",), must_reach=0.9)
 
 
-def http_pair(row: str, title: str, must_reach: float, beside: tuple[str, ...] = ("floor_llhttp",)) -> list[Line]:
-    return [http(row, title, must_reach, beside=beside), http(row, "  with block", None, "gyre_block")]
+def served(row: str, title: str, of_the_floor: float) -> list[Line]:
+    return [Line(row, title, unit=Unit.RATE),
+            with_block(row, unit=Unit.RATE),
+            Line(row, "  against the floor", against=("floor",), beside=("floor_llhttp", "floor_spin"), unit=Unit.RATE,
+                 must_reach=of_the_floor),
+            Line(row, "  with a coroutine", "gyre_coroutine", unit=Unit.RATE),
+            Line(row, "  on a worker", "gyre_worker", unit=Unit.RATE)]
 
 
-LINES = [
-    Line("loop/post_chain", "Post on the same loop", must_reach=2),
-    Line("loop/post_wide", "Post on the same loop, 256 queued"),
-    Line("loop/post_stream", "Post from another thread", must_reach=1),
-    Line("loop/post_stream", "  beside Asio alone", against=("asio",), must_reach=3),
-    Line("loop/post_stream", "  with block", "gyre_block"),
-    Line("loop/hop", "Hop to another loop and back", must_reach=20),
-    Line("loop/hop", "  with block", "gyre_block", must_reach=0.95),
-    Line("loop/hop", "  with spin", "gyre_spin", against=("asio_spin",), must_reach=1.3),
-    Line("loop/rearm_oldest", "Cancel and arm, oldest of 1M timers", must_reach=4),
-    Line("loop/rearm_random", "Cancel and arm, any of 1M timers"),
-    Line("loop/lateness", "Lateness of a 200 µs timer, p50", metric="p50", must_reach=1),
-    Line("loop/lateness", "  p99", metric="p99", shows_cpu=False, must_reach=1),
-    Line("loop/lateness", "  p50 with block", "gyre_block", metric="p50"),
-    Line("loop/expiry", "Longest turn as 1M timers expire", metric="longest", at_most=1e6),
-    Line("loop/await_ready", "Await a ready child coroutine", must_reach=1.5),
-    Line("loop/blocking", "Unordered blocking job, 64 in flight", must_reach=1.5),
-    Line("loop/blocking", "  with block", "gyre_block"),
-    Line("bus/send", "Bus send to another loop", most_overhead=30),
-    Line("bus/send_awaited", "  awaiting room"),
-    Line("bus/send_to_coroutine", "  to a coroutine"),
-    Line("bus/send_to_worker", "  to a worker"),
-    Line("bus/send_300_bytes", "  a 300 B structure"),
-    Line("bus/request", "Bus request, 64 in flight, 8 B", most_overhead=140),
-    Line("bus/request_1_megabyte", "  1 MB"),
-    Line("bus/publish_1", "Publish, each delivery, 1 consumer"),
-    Line("bus/publish_100", "  100 consumers"),
-    Line("bus/publish_10000", "  10k consumers"),
-    Line("bus/addresses_10000", "Register and remove, 10k addresses"),
-    Line("bus/addresses_100000", "  100k addresses"),
-    Line("bus/consumers_100000", "  100k at one address"),
-    Line("deploy/instances_10000", "Deploy and undeploy, 10k instances"),
-    Line("deploy/instances_100000", "  100k instances"),
-    Line("deploy/separate_10000", "  10k deployments"),
-    Line("deploy/separate_100000", "  100k deployments"),
-    *http_pair("one_at_a_time", "HTTP, one request at a time", 0.95),
-    *http_pair("pipelined", "HTTP, 16 pipelined", 0.72),
-    *http_pair("pipelined_browser", "HTTP, 16 pipelined, 10 headers", 0.48),
-    *http_pair("round_trip", "HTTP, one connection", 1.8, ("floor_llhttp", "floor_spin")),
-    Line("http/idle_memory", "HTTP, memory per idle connection", against=(), beside=("floor", "floor_llhttp"),
-         metric="bytes", unit=Unit.BYTES, shows_cpu=False, at_most=512),
+def latency(row: str, title: str, metric: str = "p99", must_reach: float | None = None) -> list[Line]:
+    """One line for each way of waiting."""
+    options = {"metric": metric, "unit": Unit.PERCENTILES}
+    return [Line(row, title, **options),
+            with_block(row, beside=("floor",), must_reach=must_reach, **options),
+            Line(row, "  with spin", "gyre_spin", ("asio_spin", "floor_spin"), **options)]
+
+
+def paced(row: str, title: str) -> list[Line]:
+    return [line for rate in (10_000, 50_000) for line in latency(f"{row}/{rate}", f"{title}, {rate:,}/s")]
+
+
+JSON_TEXTS = {"tiny": "a tiny object", "small": "a small object", "records": "2,000 records", "huge": "50,000 records",
+              "numbers": "numbers", "prose": "prose", "wide": "one wide object"}
+BODY_SIZES = (1_000, 37_000, 1_000_000)
+
+# docs/benchmarks.md has a place for each section, and for OTHER.
+OTHER = "other"
+SECTIONS = {
+    "loop": [
+        Line("loop/post_chain", "Post on the same loop", shows_cpu=False, must_reach=2),
+        Line("loop/post_wide", "  with 256 queued", shows_cpu=False),
+        Line("loop/post_stream/1", "Post from another thread", must_reach=1),
+        Line("loop/post_stream/1", "  against Asio", against=("asio",), must_reach=3),
+        with_block("loop/post_stream/1"),
+        Line("loop/post_stream/2", "Post from 2 threads"),
+        against_block("loop/post_stream/2"),
+        Line("loop/post_stream/8", "Post from 8 threads"),
+        against_block("loop/post_stream/8"),
+        Line("loop/hop", "Hop to another loop and back", must_reach=20),
+        with_block("loop/hop", must_reach=0.95),
+        Line("loop/hop", "  with spin", "gyre_spin", against=("asio_spin",), must_reach=1.3),
+        Line("loop/hop_crowded", "Hop and back, 4 loops to a core"),
+        against_block("loop/hop_crowded"),
+        Line("loop/await_ready", "Await a ready child coroutine", shows_cpu=False, must_reach=1.5),
+        Line("loop/blocking", "Unordered blocking job, 64 in flight on 4 threads", must_reach=1.5),
+        with_block("loop/blocking"),
+        against_block("loop/blocking"),
+    ],
+    "timers": [
+        *sized("loop/rearm_oldest", "Cancel and arm the oldest of {}", (1_000, 100_000), shows_cpu=False),
+        *sized("loop/rearm_oldest", "Cancel and arm the oldest of {}", (1_000_000,), shows_cpu=False, must_reach=4),
+        *sized("loop/rearm_oldest", "Cancel and arm the oldest of {}", (10_000_000,), shows_cpu=False),
+        *sized("loop/rearm_random", "Cancel and arm any of {}", (1_000, 1_000_000), shows_cpu=False),
+        Line("loop/lateness", "Lateness of a 200 µs timer, p50", metric="p50", must_reach=1),
+        Line("loop/lateness", "  p99", metric="p99", shows_cpu=False, must_reach=1),
+        Line("loop/lateness", "  p50 with block", "gyre_block", metric="p50"),
+        Line("loop/expiry", "Longest turn as a million expire", metric="longest", at_most=1e6),
+    ],
+    "latency": [
+        *paced("loop/hop_paced", "Hop from a thread to a loop"),
+        *paced("bus/request_paced", "Bus request and reply"),
+        *paced("http/paced", "HTTP request"),
+        *latency("http/half_load", "HTTP request at half of full load", "p999", must_reach=1),
+    ],
+    "http": [
+        *served("http/one_at_a_time", "HTTP, one request at a time", 0.95),
+        *served("http/pipelined", "HTTP, 16 pipelined", 0.72),
+        *served("http/pipelined_browser", "HTTP, 16 pipelined with 10 headers", 0.48),
+        *served("http/round_trip", "HTTP, one connection", 1.8),
+        *sized("http/connections", "HTTP, {} connections", (10, 100, 1_000, 10_000), beside=("floor",), unit=Unit.RATE),
+        Line("http/loops/1", "HTTP, 16 pipelined on 1 loop", unit=Unit.RATE),
+        Line("http/loops/2", "HTTP, 16 pipelined on 2 loops", unit=Unit.RATE),
+        against_block("http/loops/2"),
+        *sized("http/body", "HTTP, a response of {} B", BODY_SIZES, beside=("floor",), unit=Unit.RATE),
+        *sized("http/upload", "HTTP, a request of {} B", BODY_SIZES, unit=Unit.RATE),
+        Line("http/idle_memory", "HTTP, memory for an idle connection", beside=("floor",), metric="bytes",
+             unit=Unit.BYTES, shows_cpu=False, at_most=512),
+    ],
+    "bus": [
+        Line("bus/send", "Bus send to another loop", most_overhead=30),
+        Line("bus/send_awaited", "  awaiting room", against=()),
+        Line("bus/send_to_coroutine", "  to a coroutine"),
+        Line("bus/send_to_worker", "  to a worker"),
+        Line("bus/send_300_bytes", "  a 300 B structure"),
+        Line("bus/request", "Bus request, 64 in flight", most_overhead=140),
+        Line("bus/request_1_megabyte", "  1 MB each way"),
+        *sized("bus/publish", "Publish to {}, each delivery", (1, 100, 10_000)),
+        *sized("bus/addresses", "Register and remove, each of {} addresses", (10_000, 100_000)),
+        *sized("bus/consumers", "Register and remove, each of {} at one address", (10_000, 100_000)),
+    ],
+    "deploy": [
+        *sized("deploy/instances", "Each of {} instances", (10_000, 100_000)),
+        *sized("deploy/separate", "Each of {} deployments", (10_000, 100_000)),
+    ],
+    "json": [Line(f"json/{call}_{shape}", f"{verb} {text}", shows_cpu=False)
+             for call, verb in (("parse", "Parse"), ("dump", "Serialise")) for shape, text in JSON_TEXTS.items()],
+}
+
+# The panels of the README's chart.
+HEADLINES = [
+    Line("loop/post_chain", "Posts on the same loop"),
+    Line("loop/post_stream/1", "Posts from another thread", beside=("gyre_block",)),
+    Line("loop/hop", "Hops to another loop and back", beside=("gyre_block", "asio_spin")),
+    Line("loop/rearm_oldest/1000000", "Timers cancelled and armed, a million live"),
+    Line("http/one_at_a_time", "HTTP requests on one core", beside=("floor",)),
+    Line("http/pipelined", "HTTP requests on one core, 16 pipelined", beside=("floor",)),
 ]
 
-# A run of these takes seconds, so they take part in only one round out of so many.
-EVERY_NTH_ROUND = {"loop/expiry": 3, "loop/rearm_oldest": 2, "loop/rearm_random": 2, "http/idle_memory": 5}
+# How contenders are shown, where that differs from their names.
+NAMES = {"gyre": "Gyre", "gyre_block": "Gyre, block", "asio": "Asio", "asio_spin": "Asio, spinning", "netty": "Netty",
+         "floor_llhttp": "floor with llhttp", "floor_spin": "floor, spinning", "post": "bare posts"}

@@ -4,8 +4,8 @@
 // It shows what the kernel allows.
 
 #include "bench/http/messages.hpp"
-#include "bench/http/server_process.hpp"
-#include "bench/http/system.hpp"
+#include "bench/server/server_process.hpp"
+#include "bench/server/system.hpp"
 
 #include <sys/epoll.h>
 
@@ -26,10 +26,12 @@ enum class FloorWaiting { block = -1, spin = 0 };
 template <class Counter>
 class Floor {
  public:
-  explicit Floor(const Traffic& traffic) : traffic_(traffic), responses_(repeated(response, traffic.depth)) {}
+  explicit Floor(const Traffic& traffic)
+      : traffic_(traffic), responses_(repeated(canned_response(traffic), traffic.depth)) {}
 
   [[noreturn]] void serve(const Listening& listening, FloorWaiting waiting) {
-    listening(listen());
+    watch(listener_.socket, nullptr);
+    listening(listener_.port);
     std::array<epoll_event, 256> events{};
     for (;;) {
       const int ready = ::epoll_wait(poller_.get(), events.data(), events.size(), static_cast<int>(waiting));
@@ -51,23 +53,13 @@ class Floor {
     Counter counter;
   };
 
-  std::uint16_t listen() {
-    sockaddr_in address = loopback(0);
-    socklen_t size = sizeof address;
-    checked(::bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
-    checked(::listen(listener_.get(), SOMAXCONN), "listen");
-    checked(::getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
-    watch(listener_, nullptr);
-    return ntohs(address.sin_port);
-  }
-
   void watch(const Descriptor& socket, Connection* connection) {
     epoll_event event{.events = EPOLLIN, .data = {.ptr = connection}};
     checked(::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket.get(), &event), "epoll_ctl");
   }
 
   void accept() {
-    const int socket = checked(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept");
+    const int socket = checked(::accept4(listener_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept");
     auto* connection = new Connection{Descriptor(socket), Counter(traffic_)};
     watch(connection->socket, connection);
   }
@@ -81,14 +73,15 @@ class Floor {
     }
     const std::size_t requests =
         connection->counter.count({input_.data(), static_cast<std::size_t>(received)});
-    const std::string_view output = std::string_view(responses_).substr(0, requests * response.size());
-    ::send(connection->socket.get(), output.data(), output.size(), MSG_NOSIGNAL);
+    const std::string_view output = std::string_view(responses_).substr(0, requests * response_size_);
+    if (requests > 0) ::send(connection->socket.get(), output.data(), output.size(), MSG_NOSIGNAL);
   }
 
   Traffic traffic_;
   std::string responses_;
+  std::size_t response_size_ = responses_.size() / traffic_.depth;
   std::vector<char> input_ = std::vector<char>(64 * 1024);
-  Descriptor listener_ = tcp_socket();
+  Listener listener_;
   Descriptor poller_{checked(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
 };
 

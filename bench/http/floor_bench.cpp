@@ -20,9 +20,11 @@ class LengthCounter {
   std::size_t left_over_ = 0;
 };
 
-const HttpContender sleeping{"floor", floor_server<LengthCounter>(FloorWaiting::block)};
-const HttpContender spinning{"floor_spin", floor_server<LengthCounter>(FloorWaiting::spin),
-                             HttpContender::Rows::round_trip};
+using enum HttpRows;
+
+const HttpContender sleeping{
+    "floor", floor_server<LengthCounter>(FloorWaiting::block), {rates, waiting, connections, memory, bodies}};
+const HttpContender spinning{"floor_spin", floor_server<LengthCounter>(FloorWaiting::spin), {waiting}};
 
 }  // namespace
 }  // namespace bench

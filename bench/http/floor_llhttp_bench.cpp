@@ -40,7 +40,8 @@ class ParsingCounter {
   llhttp_t parser_{};
 };
 
-const HttpContender parsing{"floor_llhttp", floor_server<ParsingCounter>(FloorWaiting::block)};
+const HttpContender parsing{
+    "floor_llhttp", floor_server<ParsingCounter>(FloorWaiting::block), {HttpRows::rates}};
 
 }  // namespace
 }  // namespace bench

@@ -3,38 +3,87 @@
 #include <gyre/gyre.hpp>
 #include <gyre/http.hpp>
 
+#include <atomic>
 #include <cstdint>
-#include <utility>
+#include <string>
+#include <string_view>
 
 namespace bench {
 namespace {
 
-class Hello : public gyre::Verticle {
+using gyre::Waiting;
+using gyre::http::Request;
+
+struct Answers {
+  void operator()(const Request& request) const {
+    request.response().header("Content-Type", "text/plain").end(body);
+  }
+
+  std::string_view body;
+};
+
+struct AnswersInCoroutine {
+  gyre::Future<> operator()(Request request) const {
+    Answers{body}(request);
+    co_return;
+  }
+
+  std::string_view body;
+};
+
+struct ReadsThenAnswers {
+  gyre::Future<> operator()(Request request) const {
+    co_await request.body();
+    Answers{body}(request);
+  }
+
+  std::string_view body;
+};
+
+template <class Handler>
+class Serving : public gyre::Verticle {
  public:
-  explicit Hello(Listening listening) : listening_(std::move(listening)) {}
+  Serving(std::string_view body, std::atomic<int>* port) : body_(body), port_(port) {}
 
   gyre::Future<> start() override {
-    const gyre::http::Server server =
-        co_await gyre::http::serve(context(), {.port = 0}, [](gyre::http::Request request) {
-          request.response().header("Content-Type", "text/plain").end("Hello, World!");
-        });
-    listening_(static_cast<std::uint16_t>(server.port()));
+    *port_ = (co_await gyre::http::serve(context(), {.port = 0}, Handler{body_})).port();
   }
 
  private:
-  Listening listening_;
+  std::string_view body_;
+  std::atomic<int>* port_;
 };
 
-Server gyre_server(gyre::Waiting waiting) {
-  return [waiting](const Traffic&, const Listening& listening) {
-    gyre::Runtime runtime{{.loops = 1, .waiting = waiting}};
-    runtime.deploy<Hello>({}, listening).get();
+struct Setup {
+  Waiting waiting = Waiting::adaptive;
+  bool worker = false;
+};
+
+template <class Handler>
+Server gyre_server(Setup setup = {}) {
+  return [setup](const Traffic& traffic, const Listening& listening) {
+    const std::string body = body_for(traffic);
+    const auto loops = static_cast<int>(traffic.loops);
+    std::atomic<int> port = 0;
+    gyre::Runtime runtime{{.loops = loops, .waiting = setup.waiting}};
+    runtime
+        .deploy<Serving<Handler>>({.instances = loops, .worker = setup.worker}, std::string_view(body), &port)
+        .get();
+    listening(static_cast<std::uint16_t>(port));
     runtime.run_until_signal();
   };
 }
 
-const HttpContender by_default{"gyre", gyre_server(gyre::Waiting::adaptive)};
-const HttpContender sleeping{"gyre_block", gyre_server(gyre::Waiting::block)};
+using enum HttpRows;
+
+const HttpContender by_default{
+    "gyre", gyre_server<Answers>(), {rates, waiting, connections, memory, bodies, loops}};
+const HttpContender reading{"gyre", gyre_server<ReadsThenAnswers>(), {uploads}};
+const HttpContender sleeping{
+    "gyre_block", gyre_server<Answers>({.waiting = Waiting::block}), {rates, waiting, loops}};
+const HttpContender spinning{"gyre_spin", gyre_server<Answers>({.waiting = Waiting::spin}), {waiting}};
+const HttpContender in_coroutine{"gyre_coroutine", gyre_server<AnswersInCoroutine>(), {rates}};
+const HttpContender on_worker{"gyre_worker", gyre_server<Answers>({.worker = true}), {rates}};
 
 }  // namespace
 }  // namespace bench

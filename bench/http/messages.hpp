@@ -2,6 +2,8 @@
 
 // The bytes that cross the wire in every HTTP row.
 
+#include "bench/server/traffic.hpp"
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -24,33 +26,20 @@ inline constexpr std::string_view browser_request =
     "Cache-Control: max-age=0\r\n"
     "\r\n";
 
-/// What every server must answer, but for the date.
-inline constexpr std::string_view response =
-    "HTTP/1.1 200 OK\r\n"
-    "Content-Type: text/plain\r\n"
-    "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n"
-    "Content-Length: 13\r\n"
-    "\r\n"
-    "Hello, World!";
+inline constexpr std::string_view greeting = "Hello, World!";
 
-inline bool is_right_response(std::string_view bytes) {
-  constexpr std::string_view before_date = response.substr(0, response.find("Thu, "));
-  constexpr std::string_view after_date = response.substr(response.find(" GMT"));
-  return bytes.size() == response.size() && bytes.starts_with(before_date) && bytes.ends_with(after_date);
-}
+/// The body that a server must answer with: the greeting, repeated or cut to the traffic's `payload`.
+std::string body_for(const Traffic& traffic);
 
-inline std::string repeated(std::string_view message, std::size_t times) {
-  std::string all;
-  for (std::size_t i = 0; i < times; ++i) all += message;
-  return all;
-}
+/// The whole response, with the fields that Gyre sends.
+std::string canned_response(const Traffic& traffic);
 
-/// How a row loads a server.
-struct Traffic {
-  std::string_view request;
-  std::size_t connections;
-  /// Requests that a connection sends in one write, before it waits for their responses.
-  std::size_t depth;
-};
+/// Traffic of `request`. A reply is right if it has status 200, a date, a type and the body. Servers may add
+/// fields of their own.
+Traffic http_traffic(std::string_view request, std::size_t connections, std::size_t depth = 1,
+                     std::size_t body_size = greeting.size());
+
+/// A request that carries a body of this size.
+std::string upload_request(std::size_t size);
 
 }  // namespace bench

@@ -1,68 +1,57 @@
 #include "bench/http/rows.hpp"
 
-#include "bench/http/load.hpp"
-#include "bench/support/harness.hpp"
+#include "bench/server/entries.hpp"
 
-#include <sys/resource.h>
-
+#include <algorithm>
 #include <vector>
 
 namespace bench {
 namespace {
 
-Entry rate(std::string_view row, const Server& server, const Traffic& traffic) {
-  return {{row}, [=](State& state) {
-            const ServerProcess process{server, traffic};
-            Load load{process, traffic};
-            // No connection's first request is timed, however short the run.
-            load.run(static_cast<Count>(traffic.connections * traffic.depth));
-            measure(state, [&](Count requests) {
-              const std::chrono::nanoseconds before = process.cpu_time();
-              const Count right = load.run(requests);
-              report(state, "cpu", Nanoseconds(process.cpu_time() - before) / requests);
-              return right;
-            });
-          }};
+constexpr Sizes body_sizes{1'000, 37'000, 1'000'000};
+
+/// About a megabyte is in flight, which fits in the sockets' buffers, as the floor needs.
+std::size_t connections_for(std::size_t body_size) {
+  return std::clamp<std::size_t>(1'000'000 / body_size, 1, 64);
 }
 
-void allow_many_descriptors() {
-  rlimit limit{};
-  checked(::getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  limit.rlim_cur = limit.rlim_max;
-  checked(::setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
+Traffic on_connections(std::size_t count) { return http_traffic(plain_request, count); }
+Traffic downloads_of(std::size_t size) { return http_traffic(plain_request, connections_for(size), 1, size); }
+Traffic uploads_of(std::size_t size) { return http_traffic(upload_request(size), connections_for(size)); }
+
+Traffic on_loops(std::size_t loops) {
+  Traffic traffic = http_traffic(plain_request, 64, 16);
+  traffic.loops = loops;
+  return traffic;
 }
 
-/// The server's growth for each connection that has made one request and then stays open.
-Entry idle_memory(const Server& server) {
-  // A few at a time, which is within any listen backlog.
-  static constexpr Count group = 100;
-  static constexpr Traffic traffic{plain_request, group, 1};
-  return {{"http/idle_memory", 10'000}, [=](State& state) {
-            allow_many_descriptors();
-            const ServerProcess process{server, traffic};
-            std::vector<Load> idle;
-            const auto add_group = [&] { return idle.emplace_back(process, traffic).run(group); };
-            add_group();  // Leaves out what a server allocates once.
-            const std::int64_t before = process.memory_bytes();
-            measure_cold(state, [&](Count connections) {
-              Count right = 0;
-              for (Count opened = 0; opened < connections; opened += group) right += add_group();
-              return right;
-            });
-            state.counters["bytes"] = static_cast<double>(process.memory_bytes() - before) /
-                                      static_cast<double>(state.max_iterations);
-          }};
+std::vector<Entry> entries_of(HttpRows family, const Server& server) {
+  const Traffic plain = on_connections(64);
+  switch (family) {
+    case HttpRows::rates:
+      return {full_load({"http/one_at_a_time"}, server, plain),
+              full_load({"http/pipelined"}, server, http_traffic(plain_request, 64, 16)),
+              full_load({"http/pipelined_browser"}, server, http_traffic(browser_request, 64, 16))};
+    case HttpRows::waiting:
+      return {full_load({"http/round_trip"}, server, on_connections(1)),
+              fixed_rates("http/paced", server, plain), half_load("http/half_load", server, plain)};
+    case HttpRows::connections:
+      return {full_load({"http/connections", 20'000, {10, 100, 1'000, 10'000}}, server, on_connections)};
+    case HttpRows::memory: return {idle_memory("http/idle_memory", server, plain)};
+    case HttpRows::bodies: return {full_load({"http/body", 0, body_sizes}, server, downloads_of)};
+    case HttpRows::uploads: return {full_load({"http/upload", 0, body_sizes}, server, uploads_of)};
+    case HttpRows::loops: return {full_load({"http/loops", 0, {1, 2}}, server, on_loops)};
+  }
+  return {};
 }
 
 }  // namespace
 
-HttpContender::HttpContender(std::string_view name, const Server& server, Rows rows) {
-  add(name, rate("http/round_trip", server, {plain_request, 1, 1}));
-  if (rows == Rows::round_trip) return;
-  add(name, rate("http/one_at_a_time", server, {plain_request, 64, 1}));
-  add(name, rate("http/pipelined", server, {plain_request, 64, 16}));
-  add(name, rate("http/pipelined_browser", server, {browser_request, 64, 16}));
-  add(name, idle_memory(server));
+HttpContender::HttpContender(std::string_view name, const Server& server,
+                             std::initializer_list<HttpRows> families) {
+  for (const HttpRows family : families) {
+    for (const Entry& entry : entries_of(family, server)) add(name, entry);
+  }
 }
 
 }  // namespace bench

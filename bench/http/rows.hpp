@@ -1,17 +1,27 @@
 #pragma once
 
-#include "bench/http/server_process.hpp"
+#include "bench/http/messages.hpp"
+#include "bench/server/server_process.hpp"
 
+#include <initializer_list>
 #include <string_view>
 
 namespace bench {
 
-/// Registers a server for the HTTP rows: define one at namespace scope.
-struct HttpContender {
-  /// Waiting in another way matters only when the server is idle between requests.
-  enum class Rows { all, round_trip };
+/// The families of HTTP rows.
+enum class HttpRows {
+  rates,        ///< Full load on 64 connections.
+  waiting,      ///< The server is idle between requests, so how it waits matters.
+  connections,  ///< From 10 to 10,000.
+  memory,
+  bodies,   ///< Responses of several sizes.
+  uploads,  ///< Requests of several sizes, read to their end.
+  loops,    ///< One loop and two.
+};
 
-  HttpContender(std::string_view name, const Server& server, Rows rows = Rows::all);
+/// Registers a server for some families of rows: define one at namespace scope.
+struct HttpContender {
+  HttpContender(std::string_view name, const Server& server, std::initializer_list<HttpRows> families);
 };
 
 }  // namespace bench

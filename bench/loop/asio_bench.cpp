@@ -6,6 +6,7 @@
 
 #include <asio.hpp>
 
+#include <array>
 #include <atomic>
 #include <thread>
 #include <vector>
@@ -68,16 +69,16 @@ class LocalLoop {
   asio::io_context loop_{unshared};
 };
 
-/// Takes a stream of handlers from one other thread.
+/// Takes a stream of handlers from other threads.
 class StreamLoop {
  public:
   template <class Handler>
-  void post(Handler handler) {
-    loop_.post(Recycled(memory_, handler));
+  void post(Handler handler, Count producer) {
+    loop_.post(Recycled(memory_[static_cast<std::size_t>(producer)], handler));
   }
 
  private:
-  Recycler<FreedBy::any_thread> memory_;
+  std::array<Recycler<FreedBy::any_thread>, most_producers> memory_;
   LoopThread loop_{Waiting::block};
 };
 
@@ -94,8 +95,8 @@ void rearm(State& state, Victims victims) {
     });
   };
   std::vector<Timer> timers;
-  timers.reserve(live_timers);
-  while (timers.size() < live_timers) arm(timers.emplace_back(loop.get_executor()));
+  timers.reserve(victims.live());
+  while (timers.size() < victims.live()) arm(timers.emplace_back(loop.get_executor()));
 
   measure(state, [&](Count operations) {
     cancelled = 0;
@@ -139,10 +140,10 @@ void fire_short_timers(State& state) {
 
 void expire(State& state) {
   LocalLoop loop;
-  Delays delays = Delays::expiring();
+  Delays delays = Delays::expiring(state.max_iterations);
   TurnLog log;
   std::vector<Timer> timers;
-  timers.reserve(live_timers);
+  timers.reserve(static_cast<std::size_t>(state.max_iterations));
   measure_cold(state, [&](Count operations) {
     Heartbeat heartbeat{loop, log};
     for (Count i = 0; i < operations; ++i) {
@@ -210,10 +211,11 @@ const Contender sleeping{
         {post_chain, [](State& state) { measure_chains(state, LocalLoop(), 1); }},
         {post_wide, [](State& state) { measure_chains(state, LocalLoop(), wide_chains); }},
         {post_stream, [](State& state) { measure_stream(state, StreamLoop()); }},
-        {hop,
-         [](State& state) { measure_hops(state, LoopThread(Waiting::block), LoopThread(Waiting::block)); }},
-        {rearm_oldest, [](State& state) { rearm(state, Victims::oldest()); }},
-        {rearm_random, [](State& state) { rearm(state, Victims::random()); }},
+        {hop, [](State& state) { measure_hops<LoopThread>(state, 1, Waiting::block); }},
+        {hop_crowded, [](State& state) { measure_hops<LoopThread>(state, crowded_pairs(), Waiting::block); }},
+        {hop_paced, [](State& state) { measure_paced_hops(state, LoopThread(Waiting::block)); }},
+        {rearm_oldest, [](State& state) { rearm(state, Victims::oldest(state)); }},
+        {rearm_random, [](State& state) { rearm(state, Victims::random(state)); }},
         {lateness, fire_short_timers},
         {expiry, expire},
         {await_ready, await_children},
@@ -221,7 +223,10 @@ const Contender sleeping{
     }};
 const Contender spinning{
     "asio_spin",
-    {{hop, [](State& state) { measure_hops(state, LoopThread(Waiting::spin), LoopThread(Waiting::spin)); }}}};
+    {
+        {hop, [](State& state) { measure_hops<LoopThread>(state, 1, Waiting::spin); }},
+        {hop_paced, [](State& state) { measure_paced_hops(state, LoopThread(Waiting::spin)); }},
+    }};
 
 }  // namespace
 }  // namespace bench

@@ -42,11 +42,26 @@ void post_in_stream(State& state) {
   measure_stream(state, Loop(runtime));
 }
 
+void hop_and_back(State& state, Waiting waiting, int pairs) {
+  // Any further loop that spins would take a core from these.
+  const gyre::Runtime runtime{{.loops = 2 * pairs, .waiting = waiting}};
+  measure_hops<Loop>(state, pairs, runtime);
+}
+
 template <Waiting waiting>
-void hop_and_back(State& state) {
-  // Any further loop that spins would take a core from these two.
-  const gyre::Runtime runtime{{.loops = 2, .waiting = waiting}};
-  measure_hops(state, Loop(runtime), Loop(runtime));
+void hop_alone(State& state) {
+  hop_and_back(state, waiting, 1);
+}
+
+template <Waiting waiting>
+void hop_in_a_crowd(State& state) {
+  hop_and_back(state, waiting, crowded_pairs());
+}
+
+template <Waiting waiting>
+void hop_at_a_rate(State& state) {
+  const gyre::Runtime runtime{{.loops = 1, .waiting = waiting}};
+  measure_paced_hops(state, Loop(runtime));
 }
 
 void rearm(State& state, Victims victims) {
@@ -54,7 +69,7 @@ void rearm(State& state, Victims victims) {
   const Loop loop{runtime};
   Delays delays = Delays::distant();
   const auto arm = [&] { return loop.context.set_timer(delays.next(), [] {}); };
-  std::vector<gyre::Timer> timers(live_timers);
+  std::vector<gyre::Timer> timers(victims.live());
   loop.call([&] {
     for (gyre::Timer& timer : timers) timer = arm();
   });
@@ -101,7 +116,7 @@ void fire_short_timers(State& state) {
 void expire(State& state) {
   const gyre::Runtime runtime;
   const Loop loop{runtime};
-  Delays delays = Delays::expiring();
+  Delays delays = Delays::expiring(state.max_iterations);
   TurnLog log;
   measure_cold(state, [&](Count operations) {
     Heartbeat heartbeat{loop, log};
@@ -157,9 +172,11 @@ const Contender by_default{"gyre",
                                {post_chain, [](State& state) { post_in_chains(state, 1); }},
                                {post_wide, [](State& state) { post_in_chains(state, wide_chains); }},
                                {post_stream, post_in_stream<Waiting::adaptive>},
-                               {hop, hop_and_back<Waiting::adaptive>},
-                               {rearm_oldest, [](State& state) { rearm(state, Victims::oldest()); }},
-                               {rearm_random, [](State& state) { rearm(state, Victims::random()); }},
+                               {hop, hop_alone<Waiting::adaptive>},
+                               {hop_crowded, hop_in_a_crowd<Waiting::adaptive>},
+                               {hop_paced, hop_at_a_rate<Waiting::adaptive>},
+                               {rearm_oldest, [](State& state) { rearm(state, Victims::oldest(state)); }},
+                               {rearm_random, [](State& state) { rearm(state, Victims::random(state)); }},
                                {lateness, fire_short_timers<Waiting::adaptive>},
                                {expiry, expire},
                                {await_ready, await_children},
@@ -168,11 +185,14 @@ const Contender by_default{"gyre",
 const Contender sleeping{"gyre_block",
                          {
                              {post_stream, post_in_stream<Waiting::block>},
-                             {hop, hop_and_back<Waiting::block>},
+                             {hop, hop_alone<Waiting::block>},
+                             {hop_crowded, hop_in_a_crowd<Waiting::block>},
+                             {hop_paced, hop_at_a_rate<Waiting::block>},
                              {lateness, fire_short_timers<Waiting::block>},
                              {blocking, run_jobs<Waiting::block>},
                          }};
-const Contender spinning{"gyre_spin", {{hop, hop_and_back<Waiting::spin>}}};
+const Contender spinning{"gyre_spin",
+                         {{hop, hop_alone<Waiting::spin>}, {hop_paced, hop_at_a_rate<Waiting::spin>}}};
 
 }  // namespace
 }  // namespace bench

@@ -134,7 +134,7 @@ void arm(uv_timer_t& timer, Delays& delays, uv_timer_cb handler) {
 
 void rearm(State& state, Victims victims) {
   constexpr uv_timer_cb never = [](uv_timer_t*) {};
-  std::vector<uv_timer_t> timers(live_timers);
+  std::vector<uv_timer_t> timers(victims.live());
   Loop loop;
   Delays delays = Delays::distant();
   for (uv_timer_t& timer : timers) {
@@ -208,10 +208,10 @@ void expire(State& state) {
     TurnLog log;
     Count waiting = 0;
   } tally;
-  std::vector<uv_timer_t> timers(live_timers);
+  std::vector<uv_timer_t> timers(static_cast<std::size_t>(state.max_iterations));
   uv_idle_t heartbeat{};
   Loop loop;
-  Delays delays = Delays::expiring();
+  Delays delays = Delays::expiring(state.max_iterations);
   measure_cold(state, [&](Count operations) {
     for (uv_timer_t& timer : timers) {
       uv_timer_init(loop.get(), &timer);
@@ -270,17 +270,20 @@ void run_jobs(State& state) {
   });
 }
 
-const Contender libuv{"libuv",
-                      {
-                          {post_chain, [](State& state) { measure_chains(state, LocalLoop(), 1); }},
-                          {post_wide, [](State& state) { measure_chains(state, LocalLoop(), wide_chains); }},
-                          {post_stream, [](State& state) { measure_stream(state, LoopThread()); }},
-                          {hop, [](State& state) { measure_hops(state, LoopThread(), LoopThread()); }},
-                          {rearm_oldest, [](State& state) { rearm(state, Victims::oldest()); }},
-                          {rearm_random, [](State& state) { rearm(state, Victims::random()); }},
-                          {expiry, expire},
-                          {blocking, run_jobs},
-                      }};
+const Contender libuv{
+    "libuv",
+    {
+        {post_chain, [](State& state) { measure_chains(state, LocalLoop(), 1); }},
+        {post_wide, [](State& state) { measure_chains(state, LocalLoop(), wide_chains); }},
+        {post_stream, [](State& state) { measure_stream(state, LoopThread()); }},
+        {hop, [](State& state) { measure_hops<LoopThread>(state, 1); }},
+        {hop_crowded, [](State& state) { measure_hops<LoopThread>(state, crowded_pairs()); }},
+        {hop_paced, [](State& state) { measure_paced_hops(state, LoopThread()); }},
+        {rearm_oldest, [](State& state) { rearm(state, Victims::oldest(state)); }},
+        {rearm_random, [](State& state) { rearm(state, Victims::random(state)); }},
+        {expiry, expire},
+        {blocking, run_jobs},
+    }};
 
 }  // namespace
 }  // namespace bench

@@ -5,6 +5,10 @@
 
 #include "bench/loop/rows.hpp"
 
+#include <deque>
+#include <thread>
+#include <vector>
+
 namespace bench {
 
 template <class Loop>
@@ -30,18 +34,36 @@ void measure_chains(State& state, Loop&& loop, Count width) {
   });
 }
 
+/// A loop that keeps something for each producer has `post(task, producer)`.
 template <class Loop>
 void measure_stream(State& state, Loop&& loop) {
+  const Count producers = state.range();
   measure(state, [&](Count operations) {
     Progress progress{operations};
-    for (Count i = 0; i < operations; ++i) loop.post([&progress] { progress.end(); });
+    const auto produce = [&loop, &progress, operations, producers](Count producer) {
+      const auto task = [&progress] { progress.end(); };
+      for (Count i = producer; i < operations; i += producers) {
+        if constexpr (requires { loop.post(task, producer); }) {
+          loop.post(task, producer);
+        } else {
+          loop.post(task);
+        }
+      }
+    };
+    std::vector<std::thread> others;
+    for (Count producer = 1; producer < producers; ++producer) others.emplace_back(produce, producer);
+    produce(0);
+    for (std::thread& other : others) other.join();
     return progress.wait();
   });
 }
 
-template <class Loop>
-void measure_hops(State& state, Loop&& home, Loop&& away) {
-  struct Trip {
+/// Makes two loops from `arguments` for each pair. The pairs share the operations evenly.
+template <class Loop, class... Arguments>
+void measure_hops(State& state, int pairs, const Arguments&... arguments) {
+  struct Trips {
+    Trips(Loop& from, Loop& to, Count count) : home(from), away(to), progress(count) {}
+
     void leave() {
       away.post([this] {
         home.post([this] {
@@ -54,10 +76,36 @@ void measure_hops(State& state, Loop&& home, Loop&& away) {
     Loop& away;
     Progress progress;
   };
+  std::deque<Loop> loops;
+  for (int i = 0; i < 2 * pairs; ++i) loops.emplace_back(arguments...);
   measure(state, [&](Count operations) {
-    Trip trip{home, away, Progress(operations)};
-    home.post([&trip] { trip.leave(); });
-    return trip.progress.wait();
+    std::deque<Trips> all;
+    for (int pair = 0; pair < pairs && pair < operations; ++pair) {
+      const auto first = loops.begin() + 2 * pair;
+      Trips& trips = all.emplace_back(first[0], first[1], (operations - pair + pairs - 1) / pairs);
+      trips.home.post([&trips] { trips.leave(); });
+    }
+    Count ended = 0;
+    for (Trips& trips : all) ended += trips.progress.wait();
+    return ended;
+  });
+}
+
+template <class Loop>
+void measure_paced_hops(State& state, Loop&& loop) {
+  measure_paced(state, [&](Count operations, Schedule& schedule) {
+    struct {
+      Schedule& schedule;
+      Progress progress;
+    } run{schedule, Progress(operations)};
+    for (Count i = 0; i < operations; ++i) {
+      schedule.wait_for(i);
+      loop.post([&run, i] {
+        run.schedule.end(i);
+        run.progress.end();
+      });
+    }
+    return run.progress.wait();
   });
 }
 

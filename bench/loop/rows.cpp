@@ -6,8 +6,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <span>
+#include <thread>
 
 namespace bench {
+
+int crowded_pairs() { return 2 * static_cast<int>(std::thread::hardware_concurrency()); }
 
 Count blocking_job() { return 1; }
 
@@ -27,10 +30,8 @@ Count Progress::wait() {
 
 void LatenessLog::report_to(State& state) {
   const std::span timed = std::span(samples_).last(static_cast<std::size_t>(state.max_iterations));
-  std::ranges::sort(timed);
-  expect(timed.front() >= Clock::duration::zero(), "a timer fired early");
-  report(state, "p50", timed[timed.size() / 2]);
-  report(state, "p99", timed[timed.size() * 99 / 100]);
+  expect(std::ranges::min(timed) >= Clock::duration::zero(), "a timer fired early");
+  report_percentiles(state, timed);
 }
 
 void TurnLog::beat() {

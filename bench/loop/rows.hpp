@@ -4,6 +4,7 @@
 // itself.
 
 #include "bench/support/harness.hpp"
+#include "bench/support/latency.hpp"
 
 #include <chrono>
 #include <cstddef>
@@ -19,19 +20,24 @@ inline constexpr Row post_chain{"loop/post_chain"};
 /// The same with `wide_chains` chains at once, so that the queue is never short.
 inline constexpr Row post_wide{"loop/post_wide"};
 inline constexpr Count wide_chains = 256;
-/// A plain thread posts to a loop as fast as it can.
-inline constexpr Row post_stream{"loop/post_stream"};
+/// So many plain threads post to a loop as fast as they can.
+inline constexpr Count most_producers = 8;
+inline constexpr Row post_stream{"loop/post_stream", 0, {1, 2, most_producers}};
 /// A task goes to a second loop, which posts one back.
 inline constexpr Row hop{"loop/hop"};
-/// One of `live_timers` timers is cancelled and armed anew: the oldest, or any.
-inline constexpr Row rearm_oldest{"loop/rearm_oldest", 500'000};
-inline constexpr Row rearm_random{"loop/rearm_random", 200'000};
-inline constexpr std::size_t live_timers = 1'000'000;
+/// The same between `crowded_pairs()` pairs of loops at once, which makes four loops for each core.
+inline constexpr Row hop_crowded{"loop/hop_crowded"};
+int crowded_pairs();
+/// A plain thread posts to a loop at a fixed rate.
+inline constexpr Row hop_paced{"loop/hop_paced", paced_operations, offered_rates};
+/// One of so many timers is cancelled and armed anew: the oldest, or any.
+inline constexpr Row rearm_oldest{"loop/rearm_oldest", 500'000, {1'000, 100'000, 1'000'000, 10'000'000}};
+inline constexpr Row rearm_random{"loop/rearm_random", 200'000, {1'000, 1'000'000}};
 /// On an idle loop, a timer of `short_delay` arms the next one.
 inline constexpr Row lateness{"loop/lateness", 1'000};
 inline constexpr std::chrono::microseconds short_delay{200};
 /// Timers wait and expire while a task keeps posting itself, and notes its longest wait.
-inline constexpr Row expiry{"loop/expiry", live_timers};
+inline constexpr Row expiry{"loop/expiry", 1'000'000};
 /// A coroutine awaits a child that returns at once.
 inline constexpr Row await_ready{"loop/await_ready"};
 /// A job that returns at once goes to a pool, and its result, back on the loop, starts the next.
@@ -80,7 +86,10 @@ class Delays {
   /// Far enough away that none falls due in a run.
   static Delays distant() { return {std::chrono::minutes(10), std::chrono::minutes(60)}; }
   /// Late enough that the slowest contender has armed them all before the first is due.
-  static Delays expiring() { return {std::chrono::seconds(1), std::chrono::seconds(2)}; }
+  static Delays expiring(Count timers) {
+    const std::chrono::milliseconds least{timers / 1000};
+    return {least, 2 * least};
+  }
 
   std::chrono::milliseconds next() { return least_ + std::chrono::milliseconds(offset_(random_)); }
 
@@ -96,17 +105,25 @@ class Delays {
 /// Picks the timer to arm anew.
 class Victims {
  public:
-  static Victims oldest() { return Victims(1); }
+  static Victims oldest(const State& state) { return {size_of(state), 1}; }
   /// A large prime stride visits every timer, in an order that no prefetcher follows.
-  static Victims random() { return Victims(618'041); }
+  static Victims random(const State& state) { return {size_of(state), 618'041}; }
 
-  std::size_t next() { return std::exchange(index_, (index_ + stride_) % live_timers); }
+  /// How many timers there are.
+  std::size_t live() const { return live_; }
+
+  std::size_t next() {
+    index_ += stride_;
+    if (index_ >= live_) index_ -= live_;
+    return index_;
+  }
 
  private:
-  explicit Victims(std::size_t stride) : stride_(stride) {}
+  Victims(std::size_t live, std::size_t stride) : live_(live), stride_(stride % live) {}
 
+  std::size_t live_;
   std::size_t stride_;
-  std::size_t index_ = 0;
+  std::size_t index_ = live_ - 1;
 };
 
 /// How late a series of timers fired.
@@ -116,7 +133,7 @@ class LatenessLog {
   void arming() { deadline_ = Clock::now() + short_delay; }
   /// Call first thing in its handler.
   void fired() { samples_.push_back(Clock::now() - deadline_); }
-  /// Reports `p50` and `p99` of the timed samples. A timer that was early fails the benchmark.
+  /// Reports the percentiles of the timed samples. A timer that was early fails the benchmark.
   void report_to(State& state);
 
  private:

@@ -5,7 +5,9 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <initializer_list>
 #include <string_view>
@@ -17,11 +19,19 @@ using Count = benchmark::IterationCount;
 using Clock = std::chrono::steady_clock;
 using Nanoseconds = std::chrono::duration<double, std::nano>;
 
+/// The sizes at which a row is run. Those left out are 0.
+using Sizes = std::array<Count, 6>;
+
+/// For `Row::operations`: as many as the size.
+inline constexpr Count as_its_size = -1;
+
 /// One kind of work, which every contender does alike.
 struct Row {
   std::string_view name;
   /// A fixed number of operations, where setting up is too slow to repeat. With 0 the time given decides.
   Count operations = 0;
+  /// With any, the row is run at each, as `<group>/<row>/<size>`. See `size_of`.
+  Sizes sizes{};
 };
 
 /// How one contender does one row. An exception fails the benchmark.
@@ -30,7 +40,7 @@ struct Entry {
   std::function<void(State&)> run;
 };
 
-/// Registers one benchmark.
+/// Registers one benchmark, or one for each size of its row.
 void add(std::string_view contender, const Entry& entry);
 
 /// Registers a contender's entries: define one at namespace scope.
@@ -39,6 +49,9 @@ struct Contender {
     for (const Entry& entry : entries) add(name, entry);
   }
 };
+
+/// The size at which the row is being run.
+inline std::size_t size_of(const State& state) { return static_cast<std::size_t>(state.range()); }
 
 /// Fails the benchmark unless `holds`.
 void expect(bool holds, const char* failure);

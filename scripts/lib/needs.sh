@@ -9,9 +9,10 @@ tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib)
 test_needs=("${library_needs[@]}" doctest doctest-finder curl)
-bench_needs=(benchmark asio libuv)
+bench_needs=(benchmark asio libuv h2o nginx)
+jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
-optional_needs=" libdw symbolizer asio libuv "
+optional_needs=" libdw symbolizer asio libuv h2o nginx jdk netty "
 
 system=$(uname -s)
 extra_headers=/usr/local/include
@@ -111,6 +112,11 @@ is_met() {
     # Meson asks CMake for a doctest that has no pkg-config file.
     doctest-finder) pkg-config --exists doctest || have cmake ;;
     asio) pkg-config --exists asio || have_header asio.hpp ;;
+    # These peers are compared on Linux only.
+    h2o) [ "$system" != Linux ] || pkg-config --exists libh2o-evloop ;;
+    nginx) [ "$system" != Linux ] || have nginx || [ -x /usr/sbin/nginx ] ;;
+    jdk) [ "$system" != Linux ] || have javac ;;
+    netty) [ "$system" != Linux ] || [ -f /usr/share/java/netty-transport.jar ] ;;
     sanitizers) have_sanitizers ;;
     symbolizer) have_symbolizer ;;
     clang-format | clang-tidy | llvm-nm) llvm_tool "$1" ;;
@@ -126,6 +132,10 @@ apt_package() {
     llvm-nm) echo "llvm-$llvm" ;;
     fmt | simdjson | benchmark | asio) echo "lib$1-dev" ;;
     libuv) echo libuv1-dev ;;
+    h2o) echo libh2o-evloop-dev ;;
+    nginx) echo nginx-light ;;
+    jdk) echo default-jdk-headless ;;
+    netty) echo libnetty-java ;;
     openssl) echo libssl-dev ;;
     zlib) echo zlib1g-dev ;;
     libdw | doctest) echo "$1-dev" ;;
@@ -154,13 +164,27 @@ as_root() {
 }
 
 install_with_apt() {
-  local need packages=() unattended=(env DEBIAN_FRONTEND=noninteractive)
+  local need package packages=() unattended=(env DEBIAN_FRONTEND=noninteractive)
   # An install that was interrupted blocks every later one until it is finished.
   as_root "${unattended[@]}" dpkg --configure --pending || true
   # One unreachable source fails the update, yet the others may be all that we need.
   as_root apt-get -qq update || true
-  for need; do packages+=("$(apt_package "$need")"); done
+  for need; do
+    package=$(apt_package "$need")
+    # A release may lack an optional package, and asking for it would fail the others too.
+    case $optional_needs in
+      *" $need "*) apt-get --simulate install "$package" >/dev/null 2>&1 || continue ;;
+    esac
+    packages+=("$package")
+  done
   as_root "${unattended[@]}" apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${packages[@]}"
+  # Debian starts a web server on port 80 with this package, where only the program was wanted.
+  case " ${packages[*]} " in
+    *" nginx-light "*)
+      as_root invoke-rc.d nginx stop
+      as_root update-rc.d nginx disable
+      ;;
+  esac
 }
 
 install_with_brew() {

@@ -48,4 +48,21 @@ inline sockaddr_in loopback(std::uint16_t port) {
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
 }
 
+/// Binds `socket` to a free port of loopback, which it returns.
+inline std::uint16_t bind_free_port(const Descriptor& socket) {
+  sockaddr_in address = loopback(0);
+  socklen_t size = sizeof address;
+  checked(::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
+  checked(::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
+  return ntohs(address.sin_port);
+}
+
+/// A socket that listens on a free port of loopback.
+struct Listener {
+  Listener() { checked(::listen(socket.get(), SOMAXCONN), "listen"); }
+
+  Descriptor socket = tcp_socket();
+  std::uint16_t port = bind_free_port(socket);
+};
+
 }  // namespace bench

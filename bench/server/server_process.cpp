@@ -1,18 +1,21 @@
-#include "bench/http/server_process.hpp"
+#include "bench/server/server_process.hpp"
 
-#include "bench/http/system.hpp"
+#include "bench/server/system.hpp"
 #include "bench/support/cpu_time.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -27,17 +30,25 @@ std::vector<std::size_t> cores_in(const cpu_set_t& set) {
   return cores;
 }
 
-void pin_to(std::size_t core) {
+void pin_to(std::span<const std::size_t> cores) {
   cpu_set_t set{};
-  CPU_SET(core, &set);
+  for (const std::size_t core : cores) CPU_SET(core, &set);
   checked(::sched_setaffinity(0, sizeof set, &set), "sched_setaffinity");
 }
 
-[[noreturn]] void run_child(const Server& server, const Traffic& traffic, std::size_t core, int port_pipe) {
+void allow_many_descriptors() {
+  rlimit limit{};
+  checked(::getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+  limit.rlim_cur = limit.rlim_max;
+  checked(::setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
+}
+
+[[noreturn]] void run_child(const Server& server, const Traffic& traffic, std::span<const std::size_t> cores,
+                            int port_pipe) {
   try {
     // However the benchmark ends, no server is left behind.
     checked(::prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
-    pin_to(core);
+    pin_to(cores);
     server(traffic,
            [port_pipe](std::uint16_t port) { checked(::write(port_pipe, &port, sizeof port), "write"); });
   } catch (const std::exception& failure) {
@@ -60,38 +71,57 @@ std::uint16_t read_port(int port_pipe) {
 ServerProcess::ServerProcess(const Server& server, const Traffic& traffic) {
   checked(::sched_getaffinity(0, sizeof usable_cores_, &usable_cores_), "sched_getaffinity");
   const std::vector<std::size_t> cores = cores_in(usable_cores_);
-  std::array<int, 2> ends{};
-  checked(::pipe2(ends.data(), O_CLOEXEC), "pipe2");
-  const Descriptor from_child{ends[0]};
-  {
-    const Descriptor to_parent{ends[1]};
-    child_ = checked(::fork(), "fork");
-    if (child_ == 0) run_child(server, traffic, cores.front(), to_parent.get());
-  }
+  shares_a_core_ = traffic.loops >= cores.size();
+  allow_many_descriptors();
   try {
-    port_ = read_port(from_child.get());
-    pin_to(cores.back());
+    if (server) {
+      start(server, traffic, std::span(cores).first(std::min(traffic.loops, cores.size())));
+    } else {
+      find_resident();
+    }
+    pin_to(std::span(cores).last(1));
   } catch (...) {
     end();
     throw;
   }
 }
 
+void ServerProcess::start(const Server& server, const Traffic& traffic, std::span<const std::size_t> cores) {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "pipe2");
+  const Descriptor from_child{ends[0]};
+  {
+    const Descriptor to_parent{ends[1]};
+    process_ = checked(::fork(), "fork");
+    if (process_ == 0) run_child(server, traffic, cores, to_parent.get());
+    is_our_child_ = true;
+  }
+  port_ = read_port(from_child.get());
+}
+
+void ServerProcess::find_resident() {
+  const char* resident = std::getenv("GYRE_BENCH_RESIDENT");
+  expect(resident != nullptr && std::istringstream(resident) >> process_ >> port_,
+         "this server runs only under `scripts/dev bench`");
+}
+
 void ServerProcess::end() const {
-  ::kill(child_, SIGKILL);
-  ::waitpid(child_, nullptr, 0);
+  if (is_our_child_) {
+    ::kill(process_, SIGKILL);
+    ::waitpid(process_, nullptr, 0);
+  }
   ::sched_setaffinity(0, sizeof usable_cores_, &usable_cores_);
 }
 
 std::chrono::nanoseconds ServerProcess::cpu_time() const {
   clockid_t clock{};
-  expect(::clock_getcpuclockid(child_, &clock) == 0, "the server has no CPU clock");
+  expect(::clock_getcpuclockid(process_, &clock) == 0, "the server has no CPU clock");
   return bench::cpu_time(clock);
 }
 
 std::int64_t ServerProcess::memory_bytes() const {
   // This file counts the pages when it is read. `status` and `statm` may lag by hundreds of kilobytes.
-  std::ifstream file{"/proc/" + std::to_string(child_) + "/smaps_rollup"};
+  std::ifstream file{"/proc/" + std::to_string(process_) + "/smaps_rollup"};
   std::string word;
   while (file >> word && word != "Anonymous:") {
   }

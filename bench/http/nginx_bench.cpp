@@ -1,0 +1,63 @@
+#include "bench/http/nginx.hpp"
+#include "bench/http/rows.hpp"
+#include "bench/server/system.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace bench {
+namespace {
+
+constexpr std::string_view nginx_configuration = R"(
+daemon off;
+master_process off;
+pid nginx.pid;
+error_log stderr crit;
+events {{ worker_connections 16384; multi_accept on; }}
+http {{
+  access_log off;
+  server_tokens off;
+  default_type text/plain;
+  keepalive_requests 1000000000;
+  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+  uwsgi_temp_path temp; scgi_temp_path temp;
+  server {{ listen 127.0.0.1:{} backlog=4096 {}; {} }}
+}}
+)";
+
+}  // namespace
+
+Server nginx_server(std::string directives, std::string listen_options) {
+  return [=](const Traffic&, const Listening& listening) {
+    const std::filesystem::path folder =
+        std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nginx";
+    std::filesystem::create_directories(folder);
+
+    // nginx cannot report a port that it picked. This socket keeps one for it, and never listens.
+    const Descriptor reserved = tcp_socket();
+    const std::uint16_t port = bind_free_port(reserved);
+    const int on = 1;
+    checked(::setsockopt(reserved.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
+    checked(::fcntl(reserved.get(), F_SETFD, 0), "fcntl");
+
+    std::ofstream(folder / "nginx.conf")
+        << fmt::format(nginx_configuration, port, listen_options, directives);
+    listening(port);
+    checked(
+        ::execl(NGINX_PROGRAM, "nginx", "-p", folder.c_str(), "-c", "nginx.conf", "-e", "stderr", nullptr),
+        "exec nginx");
+  };
+}
+
+namespace {
+
+using enum HttpRows;
+
+const HttpContender nginx{
+    "nginx", nginx_server(fmt::format("return 200 '{}';", greeting)), {rates, waiting, connections, memory}};
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bench/server/channel.hpp"
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace bench {
+
+/// How a row loads a server, in any protocol where each request has one reply, and all replies have one size.
+struct Traffic {
+  std::string request;
+  /// Whether `bytes` are a whole reply, or only the start of one. It throws if they are wrong. It may be
+  /// slow: a reply that equals the one before is not shown to it.
+  std::function<bool(std::string_view bytes)> is_whole_reply;
+  std::size_t connections = 1;
+  /// Requests that a connection sends in one write, before it waits for their replies.
+  std::size_t depth = 1;
+  /// Opens a connection, with any handshake.
+  Connector connect = connect_tcp;
+
+  /// For the server: the size of what it is to answer with, and how many loops it is to run.
+  std::size_t payload = 0;
+  std::size_t loops = 1;
+};
+
+inline std::string repeated(std::string_view message, std::size_t times) {
+  std::string all;
+  for (std::size_t i = 0; i < times; ++i) all += message;
+  return all;
+}
+
+}  // namespace bench
