@@ -5,14 +5,18 @@
 namespace gyre::detail {
 
 BodyReader::Progress BodyReader::read(std::string_view input) noexcept {
+  std::string_view trailers;
   for (std::size_t at = 0; at < input.size(); ++at) {
     if (place_ == Place::whole_body || place_ == Place::data) return read_data(input, at);
     if (++framing_ > max_framing_) return {.status = Status::framing_too_long};
-    place_ = after(input[at]);
+    const Place before = std::exchange(place_, after(input[at]));
     if (place_ == Place::error) return {.status = Status::malformed};
-    if (place_ == Place::end) return {.status = Status::complete, .consumed = at + 1};
+    if (place_ == Place::end) return {.status = Status::complete, .consumed = at + 1, .trailers = trailers};
+    if (before >= Place::trailer_start && place_ != Place::last_lf) {
+      trailers = input.substr(at - trailers.size(), trailers.size() + 1);
+    }
   }
-  return {.consumed = input.size()};
+  return {.consumed = input.size(), .trailers = trailers};
 }
 
 BodyReader::Progress BodyReader::read_data(std::string_view input, std::size_t start) noexcept {

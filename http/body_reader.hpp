@@ -5,8 +5,16 @@
 
 namespace gyre::detail {
 
-/// Finds a body's data and its end, from a length or from chunks (RFC 9112, section 7.1). Extensions and
-/// trailers are checked and dropped.
+/// How the end of a body is marked (RFC 9112, section 6).
+struct Framing {
+  enum class Kind : std::uint8_t { none, length, chunks, until_close };
+
+  Kind kind = Kind::none;
+  std::uint64_t length = 0;
+};
+
+/// Finds a body's data and its end, from a length or from chunks (RFC 9112, section 7.1). Extensions are
+/// checked and dropped.
 ///
 /// This is not left to llhttp, whose versions disagree about chunks: some refuse valid extensions, some take
 /// folded trailers, and none bounds either.
@@ -17,7 +25,8 @@ class BodyReader {
   struct Progress {
     Status status = Status::incomplete;
     std::size_t consumed = 0;
-    std::string_view data = {};  ///< The next piece of the body itself, within what was consumed.
+    std::string_view data = {};      ///< The next piece of the body itself, within what was consumed.
+    std::string_view trailers = {};  ///< Likewise of its trailers, which together are whole field lines.
   };
 
   BodyReader() noexcept = default;

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <gyre/promise.hpp>
+#include <http/buffered_body.hpp>
+#include <http/incoming_body.hpp>
+#include <http/outgoing_body.hpp>
 #include <http/request_parser.hpp>
 #include <http/response_head.hpp>
+#include <http/upgrade.hpp>
 
 namespace gyre::detail {
 
@@ -10,10 +14,12 @@ class ServerConnection;
 
 /// A request and its response. The users' handles own it, so it can outlive its connection. The request's
 /// head lies behind it in the same block and may be read on any thread; the rest is for its context.
-class Exchange {
+class Exchange final : private OutgoingBody::Starter {
  public:
   /// With one owner.
   static Exchange* make(ServerConnection& connection, const RequestHead& head, std::string_view text);
+
+  // Any thread.
 
   void retain() noexcept { owners_.add(); }
   void release() noexcept {
@@ -24,51 +30,101 @@ class Exchange {
   [[nodiscard]] const net::SocketAddress& peer() const noexcept { return peer_; }
   [[nodiscard]] std::string_view method() const noexcept { return text().substr(0, method_size_); }
   [[nodiscard]] std::string_view target() const noexcept;
+  [[nodiscard]] std::string_view version() const noexcept;
   [[nodiscard]] std::string_view field_lines() const noexcept;
+
+  /// Throws on the wrong thread, with the name of the `call`. False if the context has ended.
+  [[nodiscard]] bool check_caller(const char* call) const;
+
+  /// The response's body as a stream. The first call has the head sent.
+  OutgoingBody& response_stream();
+
+  /// Null unless that has been called.
+  [[nodiscard]] OutgoingBody* streamed_response() const noexcept {
+    return outgoing_.load(std::memory_order_acquire);
+  }
 
   // On the context.
 
+  /// Null once the response has ended, or the client has gone.
+  [[nodiscard]] ServerConnection* connection() const noexcept { return connection_; }
+
   [[nodiscard]] ResponseHead& response_head() noexcept { return response_head_; }
   void end(std::string_view body);
-  void end_with_server_error() noexcept;
-  Future<std::string> take_body();
 
-  // For the connection.
+  /// Answers 500, or aborts a response that has begun.
+  void fail() noexcept;
 
-  /// It has been answered, or the connection has closed.
-  void detach() noexcept { connection_ = nullptr; }
-  [[nodiscard]] std::string& body_so_far() noexcept { return body_->bytes; }
-  void finish_body(const Result<>& outcome) noexcept;
+  /// Answers 101 with the headers that have been set.
+  Result<Upgrade> switch_protocols();
+
+  /// See `Response::done`.
+  Future<http::Sent> done();
+
+  IncomingBody& body_stream();
+
+  /// The view lives as long as the exchange, which the caller keeps.
+  Future<std::string_view> buffered_body();
+  [[nodiscard]] std::string_view trailer_lines() const noexcept;
+
+  /// For the connection: the response has ended, or with a status of zero the client has gone.
+  void detach(http::Sent sent) noexcept {
+    connection_ = nullptr;
+    sent_ = sent;
+  }
 
  private:
-  /// Only a request whose body is asked for has one.
-  struct Body : Cached {
-    std::string bytes;
-    std::optional<Result<>> outcome;
-    std::optional<Promise<>> waiter;
-    bool is_taken = false;
-  };
-
   Exchange(ServerConnection& connection, const RequestHead& head) noexcept;
   ~Exchange() = default;
 
   [[nodiscard]] std::string_view text() const noexcept {
     return {reinterpret_cast<const char*>(this + 1), size_};
   }
+  void start_body() noexcept override;
   void on_last_handle_dropped() noexcept;
   void destroy_on_context() noexcept;
   void destroy() noexcept;
+  void let_go_of_response(OutgoingBody& body) noexcept;
 
   ContextPin context_;
   ServerConnection* connection_;
   ResponseHead response_head_;
-  std::unique_ptr<Body> body_;
+  Ref<IncomingBody> incoming_;
+  Ref<BufferedBody> buffer_;
+  Atomic<OutgoingBody*> outgoing_ = nullptr;  ///< It has a share in this.
+  http::Sent sent_;
   net::SocketAddress peer_;
+  net::QueueLimits queue_;
   std::size_t size_;
   std::size_t method_size_;
   std::size_t line_size_;
   OwnerCount owners_;
   bool has_body_;
 };
+
+/// The exchange behind a handle. Throws if that has been moved from. Any thread.
+inline Exchange& exchange_of(const http::Response& response) {
+  Exchange* exchange = Access::state(response);
+  if (exchange == nullptr) [[unlikely]]
+    throw_moved_from("Request or Response");
+  return *exchange;
+}
+inline Exchange& exchange_of(const http::Request& request) { return exchange_of(request.response()); }
+
+/// Apart from `on_context`, so that the usual case there needs no stack frame.
+template <class F, class... Texts>
+[[gnu::noinline]] void carry_over(Exchange& exchange, F change, Texts... texts) {
+  exchange.context().submit(
+      [held = Ref(&exchange), change, ... copies = std::string(texts)] { change(*held, copies...); });
+}
+
+/// Calls `change(exchange, texts...)` on the exchange's context: now, or in a task that has copies of the
+/// texts.
+template <class F, class... Texts>
+void on_context(Exchange& exchange, F change, Texts... texts) {
+  if (exchange.context().is_current()) [[likely]]
+    return change(exchange, texts...);
+  carry_over(exchange, change, texts...);
+}
 
 }  // namespace gyre::detail

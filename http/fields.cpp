@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 
 namespace gyre::detail {
 namespace {
@@ -62,6 +63,26 @@ bool is_host(std::string_view value) noexcept {
 http::Header split_field(std::string_view line) noexcept {
   const std::size_t colon = line.find(':');
   return {.name = line.substr(0, colon), .value = trim(line.substr(colon + 1))};
+}
+
+std::vector<http::Header> split_fields(std::string_view lines) {
+  std::vector<http::Header> fields;
+  while (!lines.empty()) fields.push_back(split_field(take_line(lines)));
+  return fields;
+}
+
+std::optional<std::string_view> find_field(std::string_view lines, std::string_view name) noexcept {
+  while (!lines.empty()) {
+    const std::string_view line = take_line(lines);
+    if (is_field(line, name)) return split_field(line).value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_length(std::string_view text) noexcept {
+  std::uint64_t length = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), length);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(length) : std::nullopt;
 }
 
 bool list_has(std::string_view list, std::string_view token) noexcept {

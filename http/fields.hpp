@@ -2,9 +2,13 @@
 
 // Header fields as they stand on the wire: lines of `name: value`, each with its CRLF.
 
-#include <gyre/http/request.hpp>
+#include <gyre/error.hpp>
+#include <gyre/http/header.hpp>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
 
 namespace gyre::detail {
 
@@ -50,6 +54,15 @@ constexpr std::string_view trim(std::string_view text) noexcept {
 
 /// The parts of a valid line.
 http::Header split_field(std::string_view line) noexcept;
+
+/// Of valid lines.
+std::vector<http::Header> split_fields(std::string_view lines);
+
+/// The value of the first of `lines` that is called `name`, in any case.
+std::optional<std::string_view> find_field(std::string_view lines, std::string_view name) noexcept;
+
+/// None unless `text` is all decimal digits, and fits.
+std::optional<std::uint64_t> parse_length(std::string_view text) noexcept;
 
 /// Whether a comma-separated value has `token`, in any case.
 bool list_has(std::string_view list, std::string_view token) noexcept;

@@ -32,7 +32,12 @@ http_sources = files(
   'exchange.cpp',
   'fields.cpp',
   'http_server.cpp',
+  'incoming_body.cpp',
+  'message_connection.cpp',
+  'outgoing_body.cpp',
+  'request.cpp',
   'request_parser.cpp',
+  'response.cpp',
   'response_head.cpp',
   'server_connection.cpp',
 )

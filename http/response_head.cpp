@@ -32,6 +32,12 @@ const DateLine& date_line() {
   return fmt::format_to(out, "HTTP/1.1 {} {}\r\n", status, reason_phrase(status));
 }
 
+std::string_view connection_line(ResponseHead::Persistence persistence) noexcept {
+  if (persistence == ResponseHead::Persistence::close) return "Connection: close\r\n";
+  if (persistence == ResponseHead::Persistence::upgrade) return "Connection: Upgrade\r\n";
+  return "Connection: keep-alive\r\n";
+}
+
 // The fields that the server has a say in.
 constexpr std::string_view connection = "connection";
 constexpr std::string_view content_length = "content-length";
@@ -61,8 +67,14 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
     asks_to_close_ = list_has(value, "close") || (asks_to_close_ && !replaces);
     return false;
   }
+  if (equals_ignoring_case(name, content_length)) {
+    const std::optional<std::uint64_t> length = parse_length(trim(value));
+    has_length_ = length.has_value();
+    length_ = length.value_or(0);
+    return false;
+  }
   has_date_ = has_date_ || equals_ignoring_case(name, date);
-  return !equals_ignoring_case(name, content_length) && !equals_ignoring_case(name, transfer_encoding);
+  return !equals_ignoring_case(name, transfer_encoding);
 }
 
 [[gnu::noinline]] void ResponseHead::erase_fields(std::string_view name) noexcept {
@@ -77,23 +89,25 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
   }
 }
 
-void ResponseHead::write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const {
+void ResponseHead::write_to(ByteQueue& output, Framing framing, Persistence persistence) const {
   constexpr std::size_t longest_without_fields = 192;
   char* out = output.reserve(longest_without_fields + fields_.size());
   out = status_ == 200 ? copy_bytes(out, "HTTP/1.1 200 OK\r\n") : write_status_line(out, status_);
   out = copy_bytes(out, fields_.view());
   if (!has_date_) out = copy_bytes(out, {date_line().data(), sizeof(DateLine)});
-  if (persistence == Persistence::close) out = copy_bytes(out, "Connection: close\r\n");
-  if (persistence == Persistence::keep_alive) out = copy_bytes(out, "Connection: keep-alive\r\n");
-  if (status_ != 204 && status_ != 304) {
+  if (persistence != Persistence::implied) [[unlikely]]
+    out = copy_bytes(out, connection_line(persistence));
+  if (framing.kind == Framing::Kind::chunks) out = copy_bytes(out, "Transfer-Encoding: chunked\r\n");
+  if (framing.kind == Framing::Kind::length && status_ != 204 && status_ != 304) {
     out = copy_bytes(out, "Content-Length: ");
-    out = copy_bytes(std::to_chars(out, out + 20, allows_body() ? body_size : 0).ptr, crlf);
+    out = copy_bytes(std::to_chars(out, out + 20, allows_body() ? framing.length : 0).ptr, crlf);
   }
   output.commit(copy_bytes(out, crlf));
 }
 
 std::string_view reason_phrase(int status) noexcept {
   switch (status) {
+    case 101: return "Switching Protocols";
     case 200: return "OK";
     case 201: return "Created";
     case 202: return "Accepted";

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <http/body_reader.hpp>
 #include <net/byte_queue.hpp>
 
 #include <cstdint>
+#include <optional>
 
 namespace gyre::detail {
 
@@ -10,10 +12,11 @@ namespace gyre::detail {
 class ResponseHead {
  public:
   /// What the `Connection` header has to say.
-  enum class Persistence : std::uint8_t { implied, keep_alive, close };
+  enum class Persistence : std::uint8_t { implied, keep_alive, close, upgrade };
 
   explicit ResponseHead(int status = 200) noexcept : status_(static_cast<std::uint16_t>(status)) {}
 
+  [[nodiscard]] std::uint16_t status() const noexcept { return status_; }
   void set_status(int status) noexcept { status_ = static_cast<std::uint16_t>(status); }
 
   /// The name and value have been checked.
@@ -24,14 +27,22 @@ class ResponseHead {
   }
   [[nodiscard]] bool asks_to_close() const noexcept { return asks_to_close_; }
 
-  void write_to(ByteQueue& output, std::size_t body_size, Persistence persistence) const;
+  /// What a `Content-Length` field was set to. It is not among the `field_lines`.
+  [[nodiscard]] std::optional<std::uint64_t> promised_length() const noexcept {
+    return has_length_ ? std::optional(length_) : std::nullopt;
+  }
+  [[nodiscard]] std::string_view field_lines() const noexcept { return fields_.view(); }
+
+  void write_to(ByteQueue& output, Framing framing, Persistence persistence) const;
 
  private:
   bool note_servers_field(std::string_view name, std::string_view value, bool replaces) noexcept;
   void erase_fields(std::string_view name) noexcept;
 
   ByteQueue fields_;
+  std::uint64_t length_ = 0;
   std::uint16_t status_;
+  bool has_length_ = false;
   bool has_date_ = false;
   bool asks_to_close_ = false;
 };

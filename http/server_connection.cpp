@@ -1,6 +1,6 @@
 #include <http/server_connection.hpp>
 
-#include <http/http_server.hpp>
+#include <runtime/metrics/counters.hpp>
 
 #include <fmt/format.h>
 
@@ -8,8 +8,6 @@ namespace gyre::detail {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::size_t unread_mark = std::size_t{64} * 1024;
 
 /// A client that pipelines more than this lets the others have a turn.
 constexpr int requests_per_advance = 64;
@@ -20,85 +18,42 @@ constexpr auto linger_time = 5s;
 
 }  // namespace
 
-ServerConnection::ServerConnection(HttpServer& server, AcceptedSocket socket)
-    : Connection(server.context(), std::move(socket.descriptor)),
-      server_(server),
-      last_progress_(context().now()),
-      peer_(socket.peer) {
-  set_deadline(next_deadline());
+void ServerConnection::start(HttpServer& server, Transport transport) {
+  auto* connection = new ServerConnection(server, std::move(transport));
+  connection->set_deadline(connection->next_deadline());
 }
 
-void ServerConnection::on_input(std::string_view bytes) noexcept {
-  if (bytes.empty()) has_input_ended_ = true;
-  advance(bytes);
+// Requests.
+
+bool ServerConnection::wants_input() noexcept {
+  if (expecting_ == Expecting::head) return !is_answering_ && output().size() < output_mark;
+  return expecting_ == Expecting::body &&
+         (incoming() != nullptr ? incoming()->wants_input() : !is_answering_);
 }
 
-void ServerConnection::on_output_moved() noexcept {
-  has_progressed_ = true;
-  advance({});
-}
-
-/// Does all that can be done with the input so far, and then settles what to wait for.
-void ServerConnection::advance(std::string_view fresh) noexcept {
-  const bool has_backlog = !unread_.empty();
-  if (has_backlog) unread_.append(fresh);
-  std::string_view input = has_backlog ? unread_.view() : fresh;
-
-  is_advancing_ = true;
-  read_requests(input);
-  is_advancing_ = false;
-
+void ServerConnection::read_messages(std::string_view& input) {
+  for (int requests = 0; is_open() && wants_input();) {
+    if (expecting_ == Expecting::body) {
+      if (!read_body(input)) break;
+    } else if (requests++ == requests_per_advance && !input.empty()) {
+      return queue_advance();
+    } else if (!read_head(input)) {
+      break;
+    }
+  }
   if (expecting_ >= Expecting::nothing && !input.empty()) {
     must_linger_ = true;
     input = {};
   }
-  if (has_backlog) {
-    unread_.consume(unread_.size() - input.size());
-  } else {
-    unread_.append(input);
-  }
-  const bool was_held_up = output().size() >= output_mark;
-  flush();
-  if (!is_open()) return;
-  if (was_held_up && wants_input()) advance_soon();
-  decide_next_step();
-}
-
-void ServerConnection::advance_soon() noexcept {
-  if (is_advance_queued_ || !is_open()) return;
-  is_advance_queued_ = true;
-  context().post([this] {
-    is_advance_queued_ = false;
-    // A request that has reached the kernel is in flight too.
-    if (is_open() && server_.is_closing()) receive();
-    if (is_open()) advance({});
-  });
-}
-
-bool ServerConnection::wants_input() noexcept {
-  if (expecting_ == Expecting::head) return unanswered_ == nullptr && output().size() < output_mark;
-  return expecting_ == Expecting::body && (reading_->collector || unanswered_ == nullptr);
-}
-
-void ServerConnection::read_requests(std::string_view& input) {
-  for (int requests = 0; is_open() && wants_input();) {
-    if (expecting_ == Expecting::body) {
-      if (!read_body(input)) return;
-    } else if (requests++ == requests_per_advance && !input.empty()) {
-      return advance_soon();
-    } else if (!read_head(input)) {
-      return;
-    }
-  }
 }
 
 /// False if it needs more input.
-bool ServerConnection::read_head(std::string_view& input) {
+inline bool ServerConnection::read_head(std::string_view& input) {
   while (!input.empty() && (input.front() == '\r' || input.front() == '\n')) input.remove_prefix(1);
   if (input.empty()) return false;
-  if (!reading_) reading_ = std::make_unique<Reading>();
+  if (!reading_) reading_.reset(new Reading);
 
-  const auto [is_complete, refusal] = reading_->read_head(input, server_.options());
+  const auto [is_complete, refusal] = reading_->read_head(input, server().options());
   if (refusal != 0) refuse(refusal);
   if (!is_complete) return false;
 
@@ -108,10 +63,11 @@ bool ServerConnection::read_head(std::string_view& input) {
   is_http_1_0_ = head.is_http_1_0;
   is_head_method_ = head.is_head_method;
   awaits_continue_ = head.expects_continue;
-  has_had_request_ = has_progressed_ = true;
+  has_had_request_ = true;
   if (head.has_body) {
     expecting_ = Expecting::body;
-    reading_->body = head.is_chunked ? BodyReader::of_chunks(server_.options().max_head)
+    reading_->skipped = 0;
+    reading_->body = head.is_chunked ? BodyReader::of_chunks(server().options().max_head)
                                      : BodyReader::of_length(head.content_length);
   }
   const std::string_view text = input.substr(0, head.size);
@@ -120,13 +76,16 @@ bool ServerConnection::read_head(std::string_view& input) {
   return true;
 }
 
-void ServerConnection::call_handler(std::string_view head_text) noexcept {
-  unanswered_ = Exchange::make(*this, reading_->head(), head_text);
+inline void ServerConnection::call_handler(std::string_view head_text) noexcept {
+  Counters(context()).http_request();
+  is_answering_ = true;
+  exchange_ = Exchange::make(*this, reading_->head(), head_text);
   enter(&context());
   try {
-    server_.handler()(Access::make<http::Request>(unanswered_));
+    server().handler()(Access::make<http::Request>(exchange_));
   } catch (...) {
-    if (unanswered_ != nullptr) respond_with_status(500);  // something has kept a handle
+    if (exchange_ != nullptr) exchange_->fail();  // something has kept a handle
+    if (outgoing() != nullptr) outgoing()->abort(Error(Errc::closed, "the request's handler has failed"));
     report_current_exception();
   }
 }
@@ -136,116 +95,231 @@ bool ServerConnection::read_body(std::string_view& input) {
   using Status = BodyReader::Status;
   const BodyReader::Progress progress = reading_->body.read(input);
   input.remove_prefix(progress.consumed);
-  has_progressed_ = has_progressed_ || progress.consumed > 0;
   int refusal = 0;
   if (progress.status >= Status::malformed) {
     refusal = progress.status == Status::malformed ? 400 : 431;
-  } else if (reading_->collector) {
-    std::string& body = reading_->collector->body_so_far();
-    refusal = server_.reserve_body_bytes(body.size(), progress.data.size());
-    if (refusal == 0) body += progress.data;
+  } else if (reading_->buffer) {
+    refusal = server().refusal_to_buffer(reading_->buffer->bytes().size(), progress.data.size());
+  } else if (incoming() == nullptr &&
+             (reading_->skipped += progress.data.size()) > server().options().max_body) {
+    refusal = 413;  // it has been answered, so this only ends the connection
   }
   if (refusal != 0) {
     refuse(refusal);
-  } else if (progress.status == Status::complete) {
-    awaits_continue_ = false;
-    expecting_ = keeps_alive_ || unanswered_ != nullptr ? Expecting::head : Expecting::nothing;
-    stop_collecting({});
+    return false;
   }
+  if (progress.status == Status::complete) {
+    awaits_continue_ = false;
+    expecting_ = keeps_alive_ || is_answering_ ? Expecting::head : Expecting::nothing;
+    reading_->buffer = {};
+  }
+  deliver(progress);
   return progress.consumed > 0;
 }
 
-void ServerConnection::collect_body() {
-  reading_->collector = Ref(unanswered_);
-  has_progressed_ = true;
-  if (reading_->head().content_length > server_.options().max_body) {
-    refuse(413);
-  } else if (awaits_continue_) {
-    awaits_continue_ = false;
-    write("HTTP/1.1 100 Continue\r\n\r\n");
-  }
-  if (!is_advancing_) advance_soon();
+void ServerConnection::stream_body_to(IncomingBody& body) {
+  attach(body);
+  note_progress();
 }
 
-void ServerConnection::stop_collecting(const Result<>& outcome) noexcept {
-  if (!reading_ || !reading_->collector) return;
-  const Ref<Exchange> collector = std::move(reading_->collector);
-  server_.release_body_bytes(collector->body_so_far().size());
-  collector->finish_body(outcome);
+void ServerConnection::buffer_body_in(BufferedBody& buffer) {
+  if (incoming() == nullptr) return;
+  reading_->buffer = Ref(&buffer);
+  if (reading_->head().content_length > server().options().max_body) return refuse(413);
+  // No code of the user's runs for these pieces, so the handler can have a small body without waiting.
+  while (input() != nullptr && reading_->buffer && read_body(*input())) {
+  }
+}
+
+void ServerConnection::invite_body() {
+  if (std::exchange(awaits_continue_, false)) send("HTTP/1.1 100 Continue\r\n\r\n");
+}
+
+/// Gives up on a request that cannot be read to its end.
+void ServerConnection::refuse(int status) {
+  const bool is_answered = expecting_ == Expecting::body && !is_answering_;
+  const Error cause(Errc::closed,
+                    fmt::format("the request was refused: {} {}", status, reason_phrase(status)));
+  end_unexpectedly();
+  expecting_ = Expecting::nothing;
+  if (reading_ && reading_->buffer) std::exchange(reading_->buffer, {})->clear();
+  if (outgoing() != nullptr) {
+    outgoing()->abort(cause);
+  } else if (!is_answered) {
+    respond_with_status(status);
+  }
+  finish_incoming(cause);
+}
+
+// Responses.
+
+/// This response is the last, though the client may be sending more.
+void ServerConnection::end_unexpectedly() noexcept {
+  keeps_alive_ = false;
+  must_linger_ = true;
+}
+
+inline void ServerConnection::write_head(const ResponseHead& head, Framing framing) {
+  // A client that waits for a 100 may or may not send its body now, so what follows could not be told apart.
+  if (keeps_alive_ && (head.asks_to_close() || awaits_continue_ || server().is_closing() ||
+                       framing.kind == Framing::Kind::until_close)) [[unlikely]]
+    end_unexpectedly();
+  awaits_continue_ = false;
+  using Persistence = ResponseHead::Persistence;
+  const Persistence persistence = is_http_1_0_ ? Persistence::keep_alive : Persistence::implied;
+  head.write_to(output(), framing, keeps_alive_ ? persistence : Persistence::close);
+  status_ = head.status();
+  Counters(context()).http_response(status_);
+}
+
+inline void ServerConnection::end_response(std::uint64_t body_size) noexcept {
+  const http::Sent sent{.status = status_, .body_size = body_size};
+  if (exchange_ != nullptr) std::exchange(exchange_, nullptr)->detach(sent);
+  if (waiters_) [[unlikely]]
+    tell_waiters(sent);
+  is_answering_ = is_head_method_ = false;
+  note_progress();
+  if (!keeps_alive_ && (expecting_ != Expecting::body || incoming() == nullptr)) [[unlikely]]
+    stop_reading();
+  advance_soon();
+}
+
+void ServerConnection::stop_reading() noexcept {
+  must_linger_ = must_linger_ || expecting_ == Expecting::body;
+  expecting_ = Expecting::nothing;
 }
 
 void ServerConnection::respond(const ResponseHead& head, std::string_view body) {
-  if (unanswered_ != nullptr) std::exchange(unanswered_, nullptr)->detach();
-  // A client that waits for a 100 may or may not send its body now, so what follows could not be told apart.
-  if (keeps_alive_ && (head.asks_to_close() || awaits_continue_ || server_.is_closing())) {
-    keeps_alive_ = false;
-    must_linger_ = true;  // the client did not expect this, and its next request may be on the way
+  if (expecting_ == Expecting::body) [[unlikely]] {
+    if (incoming() != nullptr) {
+      invite_body();
+    } else if (reading_->head().content_length > server().options().max_body) {
+      end_unexpectedly();  // a new connection costs less than skipping it
+    }
   }
-
-  using Persistence = ResponseHead::Persistence;
-  const Persistence persistence = is_http_1_0_ ? Persistence::keep_alive : Persistence::implied;
-  head.write_to(output(), body.size(), keeps_alive_ ? persistence : Persistence::close);
-  if (head.allows_body() && !is_head_method_) write(body);
-  is_head_method_ = false;
-  has_progressed_ = true;
-
-  if (!keeps_alive_ && (expecting_ != Expecting::body || !reading_->collector)) {
-    must_linger_ = must_linger_ || expecting_ == Expecting::body;
-    expecting_ = Expecting::nothing;
+  std::uint64_t length = body.size();
+  if (is_head_method_ || !head.allows_body()) [[unlikely]] {
+    if (body.empty()) length = head.promised_length().value_or(0);
+    body = {};
   }
-  if (is_on_worker()) flush_soon();
-  if (!is_advancing_) advance_soon();  // never inline: that could call the next handler inside this one
+  write_head(head, {.kind = Framing::Kind::length, .length = length});
+  send(body);
+  if (is_open()) end_response(body.size());
 }
 
 void ServerConnection::respond_with_status(int status) {
+  if (std::exchange(awaits_continue_, false)) end_unexpectedly();
   ResponseHead head(status);
   head.set_field("Content-Type", "text/plain", false);
   respond(head, reason_phrase(status));
 }
 
-/// Gives up on a request that cannot be read to its end.
-void ServerConnection::refuse(int status) {
-  const bool owes_answer = expecting_ == Expecting::head || unanswered_ != nullptr;
-  keeps_alive_ = false;
-  must_linger_ = true;
-  expecting_ = Expecting::nothing;
-  if (owes_answer) respond_with_status(status);
-  stop_collecting(
-      Error(Errc::closed, fmt::format("the request was refused: {} {}", status, reason_phrase(status))));
+void ServerConnection::respond_with_stream(const ResponseHead& head, OutgoingBody& body) {
+  // No 100 can follow this head, and a success may yet want the body.
+  if (head.status() < 300 || incoming() != nullptr) invite_body();
+  Framing framing{.kind = is_http_1_0_ ? Framing::Kind::until_close : Framing::Kind::chunks};
+  if (const auto length = head.promised_length())
+    framing = {.kind = Framing::Kind::length, .length = *length};
+  if (!head.allows_body()) framing = {.kind = Framing::Kind::length};
+  write_head(head, framing);
+  if (server().is_closing()) body.announce_shutdown();
+  attach(body, is_head_method_ || !head.allows_body() ? Framing() : framing);
 }
 
-void ServerConnection::decide_next_step() noexcept {
-  const bool is_starved = wants_input() && !is_advance_queued_;
-  const bool is_between_requests = expecting_ == Expecting::head && unread_.empty();
-  if (is_starved && is_between_requests && (has_input_ended_ || server_.is_closing())) {
+Result<Upgrade> ServerConnection::switch_protocols(const ResponseHead& head) {
+  if (expecting_ != Expecting::head)
+    return Error(Errc::invalid_argument, "upgrade: the request has a body to read");
+  head.write_to(output(), {}, ResponseHead::Persistence::upgrade);
+  status_ = head.status();
+  Counters(context()).http_response(status_);
+  ByteQueue early = take_unread();
+  end_response(0);
+  Result<Transport> transport = hand_over();
+  if (!transport) return transport.error();
+  return Upgrade{.group = &group(), .transport = std::move(transport).value(), .unread = std::move(early)};
+}
+
+// News for the handler.
+
+ServerConnection::Waiters& ServerConnection::waiters() {
+  if (!waiters_) waiters_ = std::make_unique<Waiters>();
+  return *waiters_;
+}
+
+Future<> ServerConnection::client_finished() {
+  if (has_input_ended()) return {};
+  return waiters().for_client.emplace_back(server().handle()).future();
+}
+
+Future<http::Sent> ServerConnection::response_done() {
+  return waiters().for_response.emplace_back(server().handle()).future();
+}
+
+void ServerConnection::tell_waiters(const Result<http::Sent>& response) noexcept {
+  const std::unique_ptr<Waiters> told = std::move(waiters_);
+  for (const Promise<>& waiter : told->for_client) {
+    waiter.complete(response ? Error(Errc::closed, "the response has ended") : Result<>());
+  }
+  for (const Promise<http::Sent>& waiter : told->for_response) waiter.complete(response);
+}
+
+void ServerConnection::on_gone(const Error& cause) noexcept {
+  if (reading_ && reading_->buffer) std::exchange(reading_->buffer, {})->clear();
+  if (exchange_ != nullptr) std::exchange(exchange_, nullptr)->detach({});
+  if (waiters_) tell_waiters(cause);
+}
+
+// What to wait for.
+
+void ServerConnection::drain() noexcept {
+  if (outgoing() != nullptr) outgoing()->announce_shutdown();
+  context().post([this] {
+    receive();  // a request that has reached the kernel is in flight too
+    if (is_open()) advance({});
+  });
+}
+
+void ServerConnection::decide_next_step(bool was_held_up) noexcept {
+  if (was_held_up && wants_input()) queue_advance();
+  const bool is_starved = wants_input() && !is_advance_queued();
+  const bool is_between_requests = expecting_ == Expecting::head && unread().empty();
+  if (is_starved && is_between_requests && (has_input_ended() || server().is_closing())) {
     expecting_ = Expecting::nothing;
-  } else if (is_starved && has_input_ended_) {
+  } else if (is_starved && has_input_ended()) {
     refuse(400);  // it was cut short
-    return advance_soon();
+    return queue_advance();
   }
   if (is_between_requests) reading_.reset();
-
-  if (expecting_ >= Expecting::nothing && output().empty()) {
-    if (!must_linger_ || has_input_ended_) return close();
-    if (std::exchange(expecting_, Expecting::end) != Expecting::end) {
-      end_output();
-      has_progressed_ = true;
-    }
+  if (waiters_ && has_input_ended()) {
+    for (const Promise<>& waiter : std::exchange(waiters_->for_client, {})) waiter.complete();
   }
-  if (has_progressed_) last_progress_ = context().now();
-  has_progressed_ = false;
-  set_reading(!has_input_ended_ && (is_starved || unread_.size() < unread_mark));
+  if (awaits_continue_ && is_starved && incoming() != nullptr) {
+    invite_body();
+    queue_advance();
+  }
+  if (expecting_ >= Expecting::nothing && !is_answering_) close_after_last_response();
+  if (!is_open()) return;
+  set_reading(!has_input_ended() && (is_starved || unread().size() < unread_mark));
   set_deadline(next_deadline());
 }
 
+void ServerConnection::close_after_last_response() noexcept {
+  if (!finish_output()) return;
+  if (!must_linger_ || has_input_ended()) return disconnect();
+  if (std::exchange(expecting_, Expecting::end) == Expecting::end) return;
+  shut_down_output(descriptor());
+  note_progress();
+}
+
 TimePoint ServerConnection::next_deadline() noexcept {
-  const http::ServerOptions& options = server_.options();
-  if (expecting_ == Expecting::end) return after(last_progress_, linger_time);
-  if (!output().empty()) return after(last_progress_, options.stall_timeout);
-  if (!wants_input()) return TimePoint::max();  // the handler takes as long as it likes
-  if (expecting_ == Expecting::body) return after(last_progress_, options.stall_timeout);
-  if (unread_.empty() || !reading_) {
-    return after(last_progress_, has_had_request_ ? options.idle_timeout : options.head_timeout);
+  const http::ServerOptions& options = server().options();
+  const TimePoint since = last_progress();
+  if (expecting_ == Expecting::end) return after(since, linger_time);
+  if (has_unsent()) return after(since, options.stall_timeout);
+  if (is_answering_ && !wants_input()) return TimePoint::max();  // the handler takes as long as it likes
+  if (expecting_ == Expecting::body) return after(since, options.stall_timeout);
+  if (unread().empty() || !reading_) {
+    return after(since, has_had_request_ ? options.idle_timeout : options.head_timeout);
   }
   TimePoint& deadline = reading_->head_deadline;
   if (deadline == TimePoint::max()) deadline = after(context().now(), options.head_timeout);
@@ -253,20 +327,15 @@ TimePoint ServerConnection::next_deadline() noexcept {
 }
 
 void ServerConnection::on_deadline() noexcept {
-  if (is_advance_queued_) return;  // it was this side that was late, and that task sets the next deadline
-  const bool is_in_request =
-      expecting_ == Expecting::body || (expecting_ == Expecting::head && !unread_.empty());
-  if (!is_in_request || !output().empty()) return close();
-  refuse(408);
-  advance_soon();
-}
-
-void ServerConnection::on_closed() noexcept {
-  if (unanswered_ != nullptr) std::exchange(unanswered_, nullptr)->detach();
-  if (reading_ && reading_->collector) {
-    stop_collecting(Error(Errc::closed, "the connection closed before the request's body had come"));
+  if (is_advance_queued()) return;  // it was this side that was late, and that task sets the next deadline
+  if (has_unsent()) return cut_off();
+  if (expecting_ == Expecting::end) return disconnect();
+  if (expecting_ == Expecting::head && unread().empty()) {
+    expecting_ = Expecting::nothing;
+  } else {
+    refuse(408);
   }
-  server_.forget(*this);
+  queue_advance();
 }
 
 }  // namespace gyre::detail

@@ -1,30 +1,42 @@
 #pragma once
 
-#include <http/body_reader.hpp>
 #include <http/exchange.hpp>
-#include <net/connection.hpp>
-#include <net/system_calls.hpp>
+#include <http/http_server.hpp>
+#include <http/message_connection.hpp>
+#include <http/upgrade.hpp>
 
 namespace gyre::detail {
 
-class HttpServer;
-
 /// The server's side of one HTTP/1 connection. It has one request with its handler at a time, so pipelined
-/// requests are answered in order. Input that cannot be handled yet is kept up to a mark, and then left with
-/// the kernel.
-class ServerConnection final : public Connection, public Listed<ServerConnection> {
+/// requests are answered in order.
+class ServerConnection final : public MessageConnection {
  public:
-  ServerConnection(HttpServer& server, AcceptedSocket socket);
+  static void start(HttpServer& server, Transport transport);
 
-  [[nodiscard]] const net::SocketAddress& peer() const noexcept { return peer_; }
+  [[nodiscard]] HttpServer& server() const noexcept { return static_cast<HttpServer&>(group()); }
 
-  // For the exchange that awaits its answer.
+  // For the exchange whose response has yet to begin.
+
   void respond(const ResponseHead& head, std::string_view body);
   void respond_with_status(int status);
-  void collect_body();
+  void respond_with_stream(const ResponseHead& head, OutgoingBody& body);
 
-  /// The server is closing: this finishes the request in flight, if any, and closes.
-  void drain() noexcept { advance_soon(); }
+  /// Answers 101 with the fields of `head`, and gives up the socket.
+  Result<Upgrade> switch_protocols(const ResponseHead& head);
+
+  // For the exchange whose response has yet to end.
+
+  /// The request has a body, of which nothing has been read.
+  void stream_body_to(IncomingBody& body);
+
+  /// `body`, which is streamed to already, now has `buffer` as its handler.
+  void buffer_body_in(BufferedBody& buffer);
+
+  Future<> client_finished();
+  Future<http::Sent> response_done();
+
+  /// Its last handle has gone, and its response goes on as a stream.
+  void forget_exchange() noexcept { exchange_ = nullptr; }
 
  private:
   /// What the next byte of input is.
@@ -38,47 +50,59 @@ class ServerConnection final : public Connection, public Listed<ServerConnection
   /// What a connection needs only while it reads a request.
   struct Reading : RequestParser {
     BodyReader body;
-    Ref<Exchange> collector;  ///< Who gets the body, if it was asked for.
+    Ref<BufferedBody> buffer;
+    std::uint64_t skipped = 0;
     TimePoint head_deadline = TimePoint::max();
   };
 
-  void on_input(std::string_view bytes) noexcept override;
-  void on_output_moved() noexcept override;
-  void on_deadline() noexcept override;
-  void on_closed() noexcept override;
+  /// Who waits for news of the request that is being answered.
+  struct Waiters : Cached {
+    std::vector<Promise<>> for_client;
+    std::vector<Promise<http::Sent>> for_response;
+  };
 
-  void advance(std::string_view fresh) noexcept;
-  void advance_soon() noexcept;
-  void read_requests(std::string_view& input);
+  ServerConnection(HttpServer& server, Transport transport)
+      : MessageConnection(server, std::move(transport)) {}
+
+  void read_messages(std::string_view& input) override;
+  void decide_next_step(bool was_held_up) noexcept override;
+  void on_body_written(std::uint64_t size) noexcept override { end_response(size); }
+  void on_body_given_up() noexcept override { reading_->buffer = {}; }
+  void on_gone(const Error& cause) noexcept override;
+  void on_deadline() noexcept override;
+  void drain() noexcept override;
+
   bool read_head(std::string_view& input);
   bool read_body(std::string_view& input);
   void call_handler(std::string_view head_text) noexcept;
-  void stop_collecting(const Result<>& outcome) noexcept;
+  void invite_body();
+  void write_head(const ResponseHead& head, Framing framing);
+  void end_response(std::uint64_t body_size) noexcept;
+  void tell_waiters(const Result<http::Sent>& response) noexcept;
+  void end_unexpectedly() noexcept;
+  void stop_reading() noexcept;
   void refuse(int status);
-  void decide_next_step() noexcept;
+  void close_after_last_response() noexcept;
+  Waiters& waiters();
   [[nodiscard]] bool wants_input() noexcept;
   [[nodiscard]] TimePoint next_deadline() noexcept;
 
-  HttpServer& server_;
-  Exchange* unanswered_ = nullptr;
-  std::unique_ptr<Reading> reading_;
-  ByteQueue unread_;
-  TimePoint last_progress_;
-  net::SocketAddress peer_;
   Expecting expecting_ = Expecting::head;
 
   // Of the latest request.
-  bool keeps_alive_ : 1 = false;
-  bool is_http_1_0_ : 1 = false;
-  bool is_head_method_ : 1 = false;
-  bool awaits_continue_ : 1 = false;
+  bool is_answering_ = false;
+  bool keeps_alive_ = false;
+  bool is_http_1_0_ = false;
+  bool is_head_method_ = false;
+  bool awaits_continue_ = false;
+  std::uint16_t status_ = 0;
 
-  bool has_had_request_ : 1 = false;
-  bool has_input_ended_ : 1 = false;
-  bool must_linger_ : 1 = false;  ///< The client may still be sending.
-  bool has_progressed_ : 1 = false;
-  bool is_advancing_ : 1 = false;
-  bool is_advance_queued_ : 1 = false;
+  bool has_had_request_ = false;
+  bool must_linger_ = false;  ///< The client may still be sending.
+
+  Exchange* exchange_ = nullptr;
+  std::unique_ptr<Reading> reading_;
+  std::unique_ptr<Waiters> waiters_;
 };
 
 }  // namespace gyre::detail

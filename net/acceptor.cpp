@@ -22,10 +22,11 @@ bool concerns_one_connection(int error) noexcept {
 
 }  // namespace
 
-Acceptor::Acceptor(ContextCore& context, ListeningSocket socket, Sink sink)
+Acceptor::Acceptor(ContextCore& context, ListeningSocket socket, Callback<bool()> has_room, Sink sink)
     : Watcher(context, std::move(socket.descriptor), {.read = true}),
       pin_(&context),
-      address_(socket.address),
+      name_(socket.endpoint.to_string()),
+      has_room_(std::move(has_room)),
       sink_(std::move(sink)) {
   if (!join(context, Kind::other)) close();
 }
@@ -34,13 +35,15 @@ Future<> Acceptor::close() {
   Resource::unlist();
   disarm();
   close_descriptor();
+  has_room_ = {};
   sink_ = {};
   return {};
 }
 
 void Acceptor::on_ready(Readiness readiness) noexcept {
-  if (readiness.unwatchable) return log::error("Cannot watch {} for connections", address_.to_string());
+  if (readiness.unwatchable) return log::error("Cannot watch {} for connections", name_);
   for (int attempt = 0; attempt < accepts_per_turn; ++attempt) {
+    if (!has_room_()) return set_interest({});
     AcceptedSocket accepted = accept_from(descriptor());
     if (accepted.descriptor) {
       sink_(std::move(accepted));
@@ -59,7 +62,7 @@ void Acceptor::back_off(int error) noexcept {
   arm(context(), now + backoff);
   if (now < next_warning_) return;
   next_warning_ = now + between_warnings;
-  log::warn("{}; new connections wait", Error::from_errno(error, "accept " + address_.to_string()).what());
+  log::warn("{}; new connections wait", Error::from_errno(error, "accept " + name_).what());
 }
 
 }  // namespace gyre::detail

@@ -5,71 +5,87 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 namespace gyre::detail {
 
-/// Bytes in one piece, added at the back and taken from the front. An empty queue holds no memory.
+/// Bytes in one piece, added at the back and taken from the front. An empty queue is one null pointer, which
+/// keeps idle connections small.
 class ByteQueue {
  public:
   ByteQueue() noexcept = default;
-  ByteQueue(const ByteQueue&) = delete;
-  ByteQueue& operator=(const ByteQueue&) = delete;
+  ByteQueue(ByteQueue&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  ByteQueue& operator=(ByteQueue other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
   ~ByteQueue() { clear(); }
 
-  [[nodiscard]] bool empty() const noexcept { return begin_ == end_; }
-  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
+  [[nodiscard]] bool empty() const noexcept { return block_ == nullptr; }
+  [[nodiscard]] std::size_t size() const noexcept { return view().size(); }
 
   /// It lives until the queue changes.
-  [[nodiscard]] std::string_view view() const noexcept { return {begin_, size()}; }
-
-  /// Room for `size` more bytes. Write them, then `commit` their end.
-  [[nodiscard]] char* reserve(std::size_t size) {
-    if (static_cast<std::size_t>(limit_ - end_) < size) grow(size);
-    return end_;
+  [[nodiscard]] std::string_view view() const noexcept {
+    return block_ != nullptr ? std::string_view(block_->begin, block_->end) : std::string_view();
   }
-  void commit(char* end) noexcept { end_ = end; }
 
-  void append(std::string_view bytes) { commit(copy_bytes(reserve(bytes.size()), bytes)); }
+  /// Room for `size` more bytes. Write at least one, then `commit` their end.
+  [[nodiscard]] char* reserve(std::size_t size) {
+    if (block_ == nullptr && size <= smallest_block - sizeof(Block)) {
+      block_ = make_block(smallest_block);
+    } else if (block_ == nullptr || static_cast<std::size_t>(block_->limit - block_->end) < size) {
+      move_to_larger_block(size);
+    }
+    return block_->end;
+  }
+  void commit(char* end) noexcept { block_->end = end; }
+
+  void append(std::string_view bytes) {
+    if (!bytes.empty()) commit(copy_bytes(reserve(bytes.size()), bytes));
+  }
 
   void consume(std::size_t size) noexcept {
-    begin_ += size;
-    if (empty()) clear();
+    if (size == this->size()) return clear();
+    block_->begin += size;
   }
 
   /// Removes `size` bytes at `offset`.
   void erase(std::size_t offset, std::size_t size) noexcept {
-    end_ = std::copy(begin_ + offset + size, end_, begin_ + offset);
+    if (size == this->size()) return clear();
+    block_->end = std::copy(block_->begin + offset + size, block_->end, block_->begin + offset);
   }
 
   void clear() noexcept {
-    if (block_ != nullptr) deallocate_block(block_, static_cast<std::size_t>(limit_ - block_));
-    block_ = begin_ = end_ = limit_ = nullptr;
+    if (block_ == nullptr) return;
+    deallocate_block(block_, static_cast<std::size_t>(block_->limit - reinterpret_cast<char*>(block_)));
+    block_ = nullptr;
   }
 
  private:
+  /// The bytes follow it.
+  struct Block {
+    char* begin;
+    char* end;
+    char* limit;
+  };
+
   static constexpr std::size_t smallest_block = 4096;
 
-  void grow(std::size_t more) {
-    if (block_ != nullptr || more > smallest_block) return move_to_larger_block(more);
-    block_ = begin_ = end_ = static_cast<char*>(allocate_block(smallest_block));
-    limit_ = block_ + smallest_block;
+  static Block* make_block(std::size_t size) {
+    auto* memory = static_cast<char*>(allocate_block(size));
+    char* first = memory + sizeof(Block);
+    return ::new (memory) Block{.begin = first, .end = first, .limit = memory + size};
   }
 
   [[gnu::noinline]] void move_to_larger_block(std::size_t more) {
-    const std::size_t capacity = std::max(smallest_block, 2 * size() + more);
-    const std::size_t rounded = capacity <= largest_cached_block ? std::bit_ceil(capacity) : capacity;
-    auto* block = static_cast<char*>(allocate_block(rounded));
-    char* end = std::copy(begin_, end_, block);
+    const std::size_t needed = std::max(smallest_block, sizeof(Block) + 2 * size() + more);
+    Block* block = make_block(needed <= largest_cached_block ? std::bit_ceil(needed) : needed);
+    block->end = std::ranges::copy(view(), block->end).out;
     clear();
-    block_ = begin_ = block;
-    end_ = end;
-    limit_ = block + rounded;
+    block_ = block;
   }
 
-  char* block_ = nullptr;
-  char* begin_ = nullptr;
-  char* end_ = nullptr;
-  char* limit_ = nullptr;
+  Block* block_ = nullptr;
 };
 
 }  // namespace gyre::detail

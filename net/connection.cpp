@@ -1,66 +1,164 @@
 #include <net/connection.hpp>
 
-#include <net/system_calls.hpp>
+#include <net/connection_group.hpp>
+#include <runtime/metrics/counters.hpp>
+
+#include <fmt/format.h>
+
+#include <cerrno>
 
 namespace gyre::detail {
+namespace {
 
-void Connection::close() noexcept {
-  if (!is_open()) return;
-  close_descriptor();
-  disarm();
-  context().post([this] { delete this; });
-  on_closed();
+constexpr std::size_t receive_buffer_size = std::size_t{64} * 1024;
+
+}  // namespace
+
+Connection::Connection(ConnectionGroup& group, Transport transport)
+    : Watcher(group.context(), std::move(transport.descriptor),
+              {.read = true, .write = !transport.unsent.empty()}),
+      group_(&group),
+      output_(std::move(transport.unsent)),
+      tls_(std::move(transport.tls)),
+      peer_(transport.peer) {
+  group.add(*this);
+  Counters(context()).connection_opened();
+  attend_to_tls();
 }
 
 void Connection::on_ready(Readiness readiness) noexcept {
-  if (readiness.unwatchable) return close();
+  if (readiness.unwatchable) return break_off(ENOMEM);
   if (readiness.write && interest().write) {
     std::string_view nothing_more;
-    if (send_now(nothing_more)) {
-      set_interest({.read = interest().read, .write = !output_.empty()});
-      on_output_moved();
+    if (!has_unsent() || send_now(nothing_more)) {
+      set_interest({.read = interest().read, .write = has_unsent()});
+      if (is_open()) on_output_moved();
     }
   }
-  if (readiness.read) receive();
+  if (readiness.read && is_open() && interest().read) on_readable();
+}
+
+// Input.
+
+void Connection::change_reading(bool is_reading) {
+  set_interest({.read = is_reading, .write = interest().write});
+  attend_to_tls();
 }
 
 void Connection::receive() noexcept {
   if (!is_open() || !interest().read) return;
-  // The thread's block cache gives the same block each time.
-  constexpr std::size_t buffer_size = std::size_t{64} * 1024;
-  auto* buffer = static_cast<char*>(allocate_block(buffer_size));
-  const Transfer received = receive_from(descriptor(), {buffer, buffer_size});
-  if (received.status == Transfer::Status::done) on_input({buffer, received.size});
-  deallocate_block(buffer, buffer_size);
-  if (received.status == Transfer::Status::failed) close();
+  Buffer buffer(receive_buffer_size);
+  const Transfer received =
+      tls_ ? tls_->receive(descriptor(), buffer.room()) : receive_from(descriptor(), buffer.room());
+  if (received.status == Transfer::Status::failed) return break_off(received.error);
+  if (received.status == Transfer::Status::done) {
+    on_input({.bytes = {buffer.room().data(), received.size}, .buffer = &buffer});
+  }
+  attend_to_tls();
 }
 
-void Connection::send(std::string_view more) noexcept {
+/// The kernel knows nothing of what a session holds.
+void Connection::attend_to_tls() noexcept {
+  if (!tls_) return;
+  if (interest().read && tls_->has_input()) repeat_event({.read = true});
+  if (tls_->has_unsent()) await_room();
+}
+
+// Output.
+
+void Connection::send_with(std::string_view more) noexcept {
   if (is_open() && !interest().write) send_now(more);
   if (!is_open()) return output_.clear();
   output_.append(more);
-  set_interest({.read = interest().read, .write = !output_.empty()});
+  set_interest({.read = interest().read, .write = has_unsent()});
 }
 
-/// Removes what was sent from the queue and from `more`. False if that is nothing.
+/// Removes what was sent from the queue and from `more`. False if nothing has moved.
 bool Connection::send_now(std::string_view& more) noexcept {
-  const Transfer sent = send_to(descriptor(), output_.view(), more);
-  if (sent.status == Transfer::Status::failed) close();
+  const Transfer sent =
+      tls_ ? tls_->send(descriptor(), output_.view(), more) : send_to(descriptor(), output_.view(), more);
+  if (sent.status == Transfer::Status::failed) break_off(sent.error);
+  if (sent.status != Transfer::Status::done) return false;
   const std::size_t from_queue = std::min(sent.size, output_.size());
   output_.consume(from_queue);
   more.remove_prefix(sent.size - from_queue);
-  return sent.size > 0;
+  return true;
 }
 
-void Connection::end_output() noexcept { shut_down_output(descriptor()); }
+bool Connection::finish_output() noexcept {
+  Connection::flush();
+  if (tls_ && output_.empty()) {
+    tls_->end_output();
+    Connection::flush();
+  }
+  return is_open() && !has_unsent();
+}
+
+// Deadlines.
+
+void Connection::arm(TimePoint deadline) {
+  if (!is_open() || (!deadline_ && deadline == TimePoint::max())) return;
+  if (!deadline_) deadline_ = std::make_unique<Deadline>(*this);
+  deadline_->time = deadline;
+  if (deadline != TimePoint::max()) deadline_->arm(context(), deadline);
+}
 
 void Connection::on_due() noexcept {
   // A context that was busy has not looked at the socket, so the peer may have been in time.
-  if (deadline_ <= context().now()) on_ready({.read = true, .write = true});
+  if (deadline_->time <= context().now()) on_ready({.read = true, .write = has_unsent()});
   if (!is_open()) return;
-  if (deadline_ > context().now()) return set_deadline(deadline_);
-  deadline_ = TimePoint::max();
+  if (deadline_->time > context().now()) return arm(deadline_->time);
+  deadline_->time = TimePoint::max();
   on_deadline();
+}
+
+// Closing.
+
+void Connection::leave() noexcept {
+  if (deadline_) deadline_->disarm();
+  Listed<Connection>::unlist();
+  Counters(context()).connection_closed();
+}
+
+void Connection::disconnect(const Result<>& outcome) noexcept {
+  if (!is_open()) return;
+  close_descriptor();
+  tls_.reset();
+  output_.clear();
+  leave();
+  on_closed(outcome);
+  group_->on_member_left();
+}
+
+void Connection::reset(const Result<>& outcome) noexcept {
+  if (is_open()) reset_on_close(descriptor());
+  disconnect(outcome);
+}
+
+void Connection::cut_off() noexcept {
+  const Error cause(Errc::closed, fmt::format("the connection to {} was cut off", peer_.to_string()));
+  has_unsent() ? reset(cause) : disconnect(cause);
+}
+
+void Connection::break_off(int error) noexcept {
+  const std::string cause = error == 0 && tls_ ? tls_->failure() : std::system_category().message(error);
+  // A failure of this side's own must not look like a proper end to the peer.
+  reset(Error(Errc::closed, fmt::format("the connection to {} broke: {}", peer_.to_string(), cause)));
+}
+
+Result<Transport> Connection::hand_over() {
+  Result<Descriptor> socket = take_descriptor();
+  if (!socket) {
+    reset(socket.error());
+    return socket.error();
+  }
+  Transport transport{.descriptor = std::move(socket).value(),
+                      .peer = peer_,
+                      .tls = std::move(tls_),
+                      .unsent = std::move(output_)};
+  leave();
+  on_closed({});
+  return transport;
 }
 
 }  // namespace gyre::detail

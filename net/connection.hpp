@@ -1,75 +1,143 @@
 #pragma once
 
 #include <gyre/detail/alarm.hpp>
-#include <net/byte_queue.hpp>
+#include <gyre/detail/piece.hpp>
+#include <net/transport.hpp>
 #include <runtime/context/watcher.hpp>
 
 namespace gyre::detail {
 
-/// A connected socket on the data path, as the base of a protocol. While it is idle it holds no buffer: input
-/// is read into a block that the thread lends, and output is gathered and leaves in one call.
+class ConnectionGroup;
+
+/// A connected socket on the data path, plain or TLS, as the base of a protocol. While it is idle it holds no
+/// buffer: input is read into a block that the thread lends, and output is gathered and leaves in one call.
 ///
-/// Only its context touches it. It frees itself in a task after `close`, so it stays valid for the rest of
-/// the handler, and for tasks that were posted while it was open.
-class Connection : public Watcher, private Alarm, public Cached {
+/// Only its context touches it. It can close inside any call that sends or receives, so its subclass frees it
+/// in a later task.
+class Connection : public Watcher, public Listed<Connection> {
  public:
-  /// Drops what has not been sent.
-  void close() noexcept;
+  /// Any thread.
+  [[nodiscard]] const net::SocketAddress& peer() const noexcept { return peer_; }
+
+  /// Null for a plain socket, and once it has closed.
+  [[nodiscard]] const TlsSession* tls() const noexcept { return tls_.get(); }
+
+  /// Its group is closing: it finishes its work in flight, if any, and closes.
+  virtual void drain() noexcept = 0;
+
+  /// Closes now. If that drops output, the peer gets a reset, which it cannot take for a proper end.
+  void cut_off() noexcept;
 
  protected:
-  /// Above this much unsent output, the protocol stops producing more.
+  /// Above this much unsent output, a protocol stops producing more.
   static constexpr std::size_t output_mark = std::size_t{64} * 1024;
 
-  Connection(ContextCore& context, Descriptor socket) : Watcher(context, std::move(socket), {.read = true}) {}
-  ~Connection() override = default;
+  /// It starts to read, and is in `group` until it closes.
+  Connection(ConnectionGroup& group, Transport transport);
+  virtual ~Connection() = default;
 
-  /// Empty at the end of the input. The view lives until this returns.
-  virtual void on_input(std::string_view bytes) noexcept = 0;
+  // What a protocol is told.
+
+  /// Called while reading is on.
+  virtual void on_readable() noexcept { receive(); }
+
+  /// With no bytes at the end of the input.
+  virtual void on_input(const Piece& piece) noexcept = 0;
 
   /// Output that the kernel had no room for has moved on, perhaps only in part.
   virtual void on_output_moved() noexcept = 0;
 
   virtual void on_deadline() noexcept = 0;
 
-  /// Called once, by `close` or after a reset or a failed write.
-  virtual void on_closed() noexcept = 0;
+  /// Called once. `outcome` fails with `Errc::closed` and the cause after a reset or a failed write.
+  virtual void on_closed(const Result<>& outcome) noexcept = 0;
 
-  void set_reading(bool is_reading) { set_interest({.read = is_reading, .write = interest().write}); }
+  // What it does.
+
+  /// Only while it is open.
+  [[nodiscard]] ConnectionGroup& group() const noexcept { return *group_; }
+
+  void set_reading(bool is_reading) {
+    if (is_reading != interest().read) change_reading(is_reading);
+  }
 
   /// Reads once, if reading is on.
   void receive() noexcept;
 
   /// What is appended leaves with the next flush.
   [[nodiscard]] ByteQueue& output() noexcept { return output_; }
+  [[nodiscard]] bool has_unsent() const noexcept { return !output_.empty() || (tls_ && tls_->has_unsent()); }
 
   /// Appends `bytes`. A large piece is offered to the kernel first, to save copying it.
-  void write(std::string_view bytes) {
+  void send(std::string_view bytes) {
     if (bytes.size() < large_piece) return output_.append(bytes);
-    send(bytes);
+    send_with(bytes);
   }
 
-  void flush() noexcept final {
-    if (!output_.empty()) send({});
+  /// What the kernel does not take leaves when it has room.
+  void flush() noexcept override {
+    if (has_unsent()) send_with({});
   }
 
-  void end_output() noexcept;
+  /// Has `on_output_moved` called when the kernel has room, for one who writes to the descriptor itself.
+  void await_room() { set_interest({.read = interest().read, .write = true}); }
+
+  /// Flushes, with TLS's own ending. True once all is with the kernel; until then, call it again when the
+  /// output has moved.
+  [[nodiscard]] bool finish_output() noexcept;
 
   /// Moving it later costs nothing: the alarm is left as it is, and set again when it rings.
   void set_deadline(TimePoint deadline) {
-    deadline_ = deadline;
-    if (deadline < (is_armed() ? Alarm::deadline() : TimePoint::max()) && is_open()) arm(context(), deadline);
+    if (deadline_ && deadline_->rings_by(deadline)) [[likely]] {
+      deadline_->time = deadline;
+    } else {
+      arm(deadline);
+    }
   }
+
+  /// Closes the descriptor, and drops what is unsent.
+  void disconnect(const Result<>& outcome = {}) noexcept;
+
+  /// As `disconnect`, but the peer gets a reset.
+  void reset(const Result<>& outcome = {}) noexcept;
+
+  /// Closes, but keeps the socket for another protocol, which must take its place in the group at once.
+  Result<Transport> hand_over();
 
  private:
   static constexpr std::size_t large_piece = std::size_t{16} * 1024;
 
-  void on_ready(Readiness readiness) noexcept final;
-  void on_due() noexcept final;
-  void send(std::string_view more) noexcept;
-  bool send_now(std::string_view& more) noexcept;
+  /// Only a connection that has had a deadline has one.
+  class Deadline final : public Alarm, public Cached {
+   public:
+    explicit Deadline(Connection& owner) noexcept : owner_(owner) {}
+    ~Deadline() override { disarm(); }
+    [[nodiscard]] bool rings_by(TimePoint moment) const noexcept {
+      return is_armed() && deadline() <= moment;
+    }
 
+    TimePoint time = TimePoint::max();
+
+   private:
+    void on_due() noexcept override { owner_.on_due(); }
+    Connection& owner_;
+  };
+
+  void on_ready(Readiness readiness) noexcept final;
+  void on_due() noexcept;
+  void arm(TimePoint deadline);
+  void change_reading(bool is_reading);
+  void attend_to_tls() noexcept;
+  void send_with(std::string_view more) noexcept;
+  bool send_now(std::string_view& more) noexcept;
+  void break_off(int error) noexcept;
+  void leave() noexcept;
+
+  ConnectionGroup* group_;
   ByteQueue output_;
-  TimePoint deadline_ = TimePoint::max();
+  std::unique_ptr<TlsSession> tls_;
+  std::unique_ptr<Deadline> deadline_;
+  net::SocketAddress peer_;
 };
 
 }  // namespace gyre::detail

@@ -1,10 +1,9 @@
 #include <net/listener.hpp>
 
+#include <gyre/net/resolve.hpp>
 #include <net/acceptor.hpp>
-#include <net/resolver.hpp>
+#include <net/native_address.hpp>
 #include <runtime/runtime_core.hpp>
-
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -28,30 +27,40 @@ bool are_of_one_deployment(const Context& left, const Context& right) {
 /// can leave first. Any thread.
 class SharedPort : public std::enable_shared_from_this<SharedPort> {
  public:
-  SharedPort(PortTable& table, Context context, const net::SocketAddress& address)
-      : table_(table), context_(std::move(context)), address_(address) {}
+  SharedPort(PortTable& table, Context context, const ListeningSocket& socket)
+      : table_(table),
+        context_(std::move(context)),
+        endpoint_(socket.endpoint),
+        descriptor_(socket.descriptor.get()) {}
 
-  static Result<> join(const std::shared_ptr<Listener>& listener, const net::SocketAddress& address,
-                       bool shared) {
+  static Result<> join(const std::shared_ptr<Listener>& listener, const Endpoint& endpoint) {
     const ContextState& context = ContextState::of(listener->context_);
     auto& table = context.runtime().service<PortTable>();
 
     const std::scoped_lock lock(table.mutex);
-    listener->wanted_ = address;
-    listener->is_shared_ = shared;
+    listener->wanted_ = endpoint;
     auto found = std::ranges::find_if(table.ports, [&](const auto& port) { return port->admits(*listener); });
     if (found == table.ports.end()) {
-      Result<ListeningSocket> socket = listen_on(address);
+      Result<ListeningSocket> socket = listen_on(endpoint, listener->options_.listen);
       if (!socket) return socket.error();
       auto port = std::make_shared<SharedPort>(
-          table, ContextState::make(context.runtime(), context.lane(), {}), socket.value().address);
+          table, ContextState::make(context.runtime(), context.lane(), {}), socket.value());
       if (!port->start_accepting(std::move(socket).value())) return closed_error();
       found = table.ports.insert(found, port);
     }
-    (*found)->members_.push_back(listener);
+    SharedPort& port = **found;
+    port.members_.push_back(listener);
+    port.resume_accepting();
     listener->port_ = *found;
-    listener->address_ = (*found)->address_;
+    listener->address_ = port.endpoint_.address;
+    listener->descriptor_.store(port.descriptor_, std::memory_order_relaxed);
     return {};
+  }
+
+  void free_place(Listener& listener) {
+    const std::scoped_lock lock(table_.mutex);
+    --listener.connections_;
+    resume_accepting();
   }
 
   Future<> leave(const Listener& listener) {
@@ -84,13 +93,22 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
 
   bool start_accepting(ListeningSocket socket) {
     return context_.run_on_context([self = shared_from_this(), socket = std::move(socket)]() mutable {
-      self->acceptor_.emplace(core_of(self->context_), std::move(socket),
-                              [self](AcceptedSocket accepted) { self->deal(std::move(accepted)); });
+      self->acceptor_.emplace(
+          core_of(self->context_), std::move(socket), [self] { return self->has_room(); },
+          [self](AcceptedSocket accepted) { self->deal(std::move(accepted)); });
+    });
+  }
+
+  /// With the lock held.
+  void resume_accepting() {
+    if (!std::exchange(is_full_, false)) return;
+    context_.run_on_context([self = shared_from_this()] {
+      if (self->acceptor_) self->acceptor_->resume();
     });
   }
 
   [[nodiscard]] bool admits(const Listener& newcomer) const {
-    const bool is_named = newcomer.wanted_ == address_;
+    const bool is_named = newcomer.wanted_ == endpoint_;
     bool has_sibling = false;
     bool all_agree = true;
     for (const auto& member : members_) {
@@ -99,15 +117,30 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
       if (are_of_one_deployment(member->context_, newcomer.context_)) {
         has_sibling = has_sibling || is_named || member->wanted_ == newcomer.wanted_;
       }
-      all_agree = all_agree && member->is_shared_ && newcomer.is_shared_;
+      all_agree = all_agree && member->options_.listen.shared && newcomer.options_.listen.shared;
     }
     return has_sibling || (is_named && all_agree);
   }
 
+  static bool is_below_cap(const std::shared_ptr<Listener>& member) noexcept {
+    return member->connections_ < member->options_.max_connections;
+  }
+
+  bool has_room() {
+    const std::scoped_lock lock(table_.mutex);
+    is_full_ = std::ranges::none_of(members_, is_below_cap);
+    return !is_full_;
+  }
+
+  /// If those with room have left since the connection was accepted, one of the others takes it anyway.
   void deal(AcceptedSocket accepted) {
     std::unique_lock lock(table_.mutex);
-    if (members_.empty()) return;
-    const std::shared_ptr<Listener> member = members_[dealt_++ % members_.size()];
+    std::shared_ptr<Listener> member;
+    for (std::size_t tries = members_.size(); tries > 0 && !(member && is_below_cap(member)); --tries) {
+      member = members_[dealt_++ % members_.size()];
+    }
+    if (!member) return;
+    if (member->is_capped()) ++member->connections_;
     lock.unlock();
     member->context_.run_on_context(
         [self = shared_from_this(), member, accepted = std::move(accepted)]() mutable {
@@ -118,27 +151,31 @@ class SharedPort : public std::enable_shared_from_this<SharedPort> {
 
   PortTable& table_;
   Context context_;
-  net::SocketAddress address_;
+  Endpoint endpoint_;
+  int descriptor_;
   std::optional<Acceptor> acceptor_;  ///< Only for `context_`.
   std::vector<std::shared_ptr<Listener>> members_;
   std::size_t dealt_ = 0;
+  bool is_full_ = false;  ///< Whether the acceptor has been told that no member has room.
 };
 
-Future<> Listener::open(Options options) {
-  if (options.port < 0 || options.port > UINT16_MAX) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("listen: the port must be from 0 to 65535, not {}", options.port));
-  }
+Future<> Listener::open() {
   const std::shared_ptr<Listener> self = shared_from_this();
-  std::vector<net::SocketAddress> addresses =
-      co_await resolve(context_, options.host, static_cast<std::uint16_t>(options.port));
+  if (!handler_) throw closed_error();
+  if (options_.max_connections == 0) throw Error(Errc::invalid_argument, "listen: max_connections is zero");
+  if (options_.listen.descriptor)
+    co_return SharedPort::join(self, {.inherited = options_.listen.descriptor}).value();
+  if (!options_.path.empty()) co_return SharedPort::join(self, Endpoint::of_path(options_.path)).value();
+
+  check_port(options_.port, "listen").value();
+  std::vector<net::SocketAddress> addresses = co_await net::resolve(context_, options_.host, options_.port);
   if (!handler_) throw closed_error();
   // Clients try both kinds for a name, and only IPv4 is sure to be switched on for all of them.
   std::ranges::partition(addresses, [](const auto& address) { return !address.is_ipv6(); });
 
   Result<> joined;
   for (const net::SocketAddress& address : addresses) {
-    joined = SharedPort::join(self, address, options.shared);
+    joined = SharedPort::join(self, {.address = address});
     // A taken port is a failure, never a reason to listen elsewhere.
     const std::error_code code = joined ? std::error_code() : joined.error().code();
     if (code != std::errc::address_not_available && code != std::errc::address_family_not_supported) break;
@@ -146,8 +183,17 @@ Future<> Listener::open(Options options) {
   joined.value();
 }
 
+std::string Listener::describe() const {
+  return options_.path.empty() ? address_.to_string() : options_.path;
+}
+
+void Listener::on_connection_closed() noexcept {
+  if (is_capped() && port_) port_->free_place(*this);
+}
+
 Future<> Listener::close() {
   handler_ = {};
+  descriptor_.store(-1, std::memory_order_relaxed);
   return port_ ? std::exchange(port_, nullptr)->leave(*this) : Future<>();
 }
 

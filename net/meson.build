@@ -3,10 +3,18 @@ openssl = dependency('openssl', version: '>=3', required: get_option('tls'), inc
 net_sources = files(
   'acceptor.cpp',
   'connection.cpp',
+  'connection_group.cpp',
+  'connector.cpp',
   'listener.cpp',
-  'resolver.cpp',
+  'resolve.cpp',
+  'server_core.cpp',
   'socket_address.cpp',
+  'stream.cpp',
+  'stream_connection.cpp',
+  'stream_handles.cpp',
   'system_calls.cpp',
+  'tcp.cpp',
+  'tls/absent.cpp',
 )
 
 layer = {

@@ -2,6 +2,10 @@
 
 #include <runtime/context/context_state.hpp>
 
+#include <fcntl.h>
+
+#include <cerrno>
+
 namespace gyre::detail {
 
 /// Watches a worker context's descriptor on the loop. Each event silences the descriptor until the context
@@ -29,6 +33,16 @@ class Watcher::Relay final : private IoHandler {
     });
   }
 
+  /// Any thread.
+  void tell(Readiness readiness) noexcept {
+    context_->post([self = Ref(this), readiness] {
+      if (self->watcher_ != nullptr) self->watcher_->on_ready(readiness);
+      if (self->watcher_ != nullptr && self->watcher_->interest_ != Interest{}) {
+        self->set_interest(self->watcher_->interest_);
+      }
+    });
+  }
+
   void retain() noexcept { owners_.add(); }
   void release() noexcept {
     if (owners_.drop()) delete this;
@@ -46,12 +60,7 @@ class Watcher::Relay final : private IoHandler {
 
   void on_event(Readiness readiness) noexcept override {
     change({});
-    context_->post([self = Ref(this), readiness] {
-      if (self->watcher_ != nullptr) self->watcher_->on_ready(readiness);
-      if (self->watcher_ != nullptr && self->watcher_->interest_ != Interest{}) {
-        self->set_interest(self->watcher_->interest_);
-      }
-    });
+    tell(readiness);
   }
 
   Ref<ContextState> context_;
@@ -83,13 +92,35 @@ void Watcher::flush_soon() noexcept {
   ContextState::of(context_).loop().flush_at_turn_end(*this);
 }
 
-void Watcher::close_descriptor() noexcept {
+void Watcher::repeat_event(Readiness readiness) {
   if (!is_open()) return;
+  if (relay_ != nullptr) return relay_->tell(readiness);
+  ContextState::of(context_).loop().add_event(*this, readiness);
+}
+
+void Watcher::close_descriptor() noexcept {
+  if (is_open()) stop_watching();
+}
+
+Result<Descriptor> Watcher::take_descriptor() {
+  if (relay_ == nullptr) return stop_watching();
+  // The loop needs the number until it has stopped watching it.
+  Descriptor duplicate(::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0));
+  if (!duplicate) return Error::from_errno(errno, "duplicate a descriptor");
+  stop_watching();
+  return duplicate;
+}
+
+/// Gives none for a worker context, whose relay closes the descriptor.
+Descriptor Watcher::stop_watching() noexcept {
   const int number = std::exchange(descriptor_, -1);
-  if (relay_ != nullptr) return std::exchange(relay_, nullptr)->close();
-  const Descriptor closed_last(number);
+  if (relay_ != nullptr) {
+    std::exchange(relay_, nullptr)->close();
+    return {};
+  }
   ContextState::of(context_).loop().unwatch(number, *this, interest_);
   Flushable::unlist();
+  return Descriptor(number);
 }
 
 void Watcher::on_event(Readiness readiness) noexcept {

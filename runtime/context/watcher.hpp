@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gyre/detail/context_core.hpp>
+#include <gyre/result.hpp>
 #include <runtime/loop/loop.hpp>
 #include <runtime/os/descriptor.hpp>
 
@@ -8,7 +9,7 @@ namespace gyre::detail {
 
 /// The base of whatever owns a descriptor on a context. It hides whether the context runs on its loop or on a
 /// pool. Only that context touches it, and something else must keep the context alive.
-class Watcher : private IoHandler, private Flushable {
+class Watcher : private Flushable {
  public:
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
@@ -39,8 +40,14 @@ class Watcher : private IoHandler, private Flushable {
   /// now.
   void flush_soon() noexcept;
 
+  /// Has `on_ready` called soon, whatever the kernel says.
+  void repeat_event(Readiness readiness);
+
   /// Nothing is called after this.
   void close_descriptor() noexcept;
+
+  /// As `close_descriptor`, but what it refers to stays open, for the caller. On failure nothing has changed.
+  Result<Descriptor> take_descriptor();
 
   /// Whether its handlers may block, so that time can pass while the descriptor goes unattended.
   [[nodiscard]] bool is_on_worker() const noexcept { return relay_ != nullptr; }
@@ -51,6 +58,7 @@ class Watcher : private IoHandler, private Flushable {
   void on_event(Readiness readiness) noexcept final;
   void on_flush() noexcept final;
   void change_interest(Interest interest);
+  Descriptor stop_watching() noexcept;
 
   ContextCore& context_;
   Relay* relay_ = nullptr;  ///< Its stand-in on the loop, if it is on a worker context.

@@ -23,8 +23,8 @@ class IoHandler {
   ~IoHandler() = default;
 };
 
-/// Output that was gathered in a turn, and leaves at its end.
-class Flushable : public Listed<Flushable> {
+/// A descriptor whose output is gathered in a turn, and leaves at its end.
+class Flushable : public IoHandler, public Listed<Flushable> {
  public:
   virtual void on_flush() noexcept = 0;
 
@@ -67,6 +67,11 @@ class Loop final : public TaskRunner {
   /// If the kernel refuses, the handler gets an event that says so.
   void watch(int descriptor, IoHandler& handler, Interest interest);
   void change(int descriptor, IoHandler& handler, Interest from, Interest to);
+
+  /// Puts an event behind those that have been collected.
+  void add_event(IoHandler& handler, Readiness readiness) {
+    events_.push_back({.token = &handler, .readiness = readiness});
+  }
 
   /// The handler gets no more events, not even those that have been collected.
   void unwatch(int descriptor, IoHandler& handler, Interest interest) noexcept;

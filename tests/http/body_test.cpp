@@ -48,18 +48,29 @@ TEST_CASE("a body may be asked for long after it was sent") {
   client.send(post("/hold", "kept") + get("/next"));
   const Request request = site.held();
   CHECK(read_body(site, request).get() == "kept");
-  CHECK(failure_of(read_body(site, request)).code() == gyre::Errc::invalid_argument);
   request.response().end("done");
+  CHECK(read_body(site, request).get() == "kept");
   CHECK(client.reply().body == "done");
   CHECK(client.reply().body == "/next");
 }
 
-TEST_CASE("a body that nobody asks for is skipped, whatever its size") {
-  const Site site(each_context_kind(), {.max_body = 10});
+TEST_CASE("a body that nobody asks for is skipped") {
+  const Site site(each_context_kind());
   Client client = site.connect();
   client.send(post("/sized", get("/smuggled") + pattern(500'000)) + chunked_head("/chunked") +
               "3\r\nGET\r\n0\r\n\r\n" + get("/last"));
   for (const std::string body : {"/sized", "/chunked", "/last"}) CHECK(client.reply().body == body);
+}
+
+TEST_CASE("a body past the limit is not skipped, and its request is still answered") {
+  const Site site(each_context_kind(), {.max_body = 10});
+  Client sized = site.connect();
+  sized.send(post("/sized", pattern(500'000)) + get("/next"));
+  CHECK(ends_with_status(sized, 200));
+  Client chunked = site.connect();
+  CHECK(chunked.ask(chunked_head("/chunked") + "b\r\nhello world\r\n0\r\n\r\n" + get("/next")).body ==
+        "/chunked");
+  CHECK(chunked.is_at_end());
 }
 
 TEST_CASE("a read that has begun goes on after the response") {

@@ -69,13 +69,13 @@ bool child_inherits(int number) {
 }  // namespace
 
 TEST_CASE("a taken port fails the deployment with the cause") {
-  const Site first(ContextKind::loop, {.shared = true});
+  const Site first(ContextKind::loop, {.listen = {.shared = true}});
   const int port = first.server.port();
   Journal ports;
   gyre::Runtime second(patient_runtime());
   const bool worker = each_context_kind() == ContextKind::worker;
-  const gyre::Error error = failure_of(
-      deploy_servers(second, {.instances = 2, .worker = worker}, {.port = port, .shared = true}, ports));
+  const gyre::Error error = failure_of(deploy_servers(second, {.instances = 2, .worker = worker},
+                                                      {.port = port, .listen = {.shared = true}}, ports));
   CHECK(error.what() == "listen 127.0.0.1:" + std::to_string(port) + ": Address already in use");
   CHECK(error.code() == std::errc::address_in_use);
   CHECK(second.deployments().empty());
@@ -124,26 +124,29 @@ TEST_CASE("each server of an instance on port 0 has a port of its own") {
 TEST_CASE("other deployments share a port only if both ask to") {
   for (const bool first_asks : {false, true}) {
     for (const bool second_asks : {false, true}) {
-      Site site(ContextKind::loop, {.shared = first_asks});
+      Site site(ContextKind::loop, {.listen = {.shared = first_asks}});
       const gyre::Context other = deploy_context(site.runtime, ContextKind::loop);
       const auto second =
-          serve_text(other, {.port = site.server.port(), .shared = second_asks}).result().get();
+          serve_text(other, {.port = site.server.port(), .listen = {.shared = second_asks}}).result().get();
       CHECK(static_cast<bool>(second) == (first_asks && second_asks));
-      CHECK(serve_text(other, {.shared = second_asks}).get().port() != site.server.port());
+      CHECK(serve_text(other, {.listen = {.shared = second_asks}}).get().port() != site.server.port());
     }
   }
 }
 
 TEST_CASE("one context cannot listen twice on a port") {
-  const Site site(ContextKind::loop, {.shared = true});
-  CHECK(failure_of(serve_text(site.context, {.port = site.server.port(), .shared = true})).code() ==
-        std::errc::address_in_use);
+  const Site site(ContextKind::loop, {.listen = {.shared = true}});
+  CHECK(
+      failure_of(serve_text(site.context, {.port = site.server.port(), .listen = {.shared = true}})).code() ==
+      std::errc::address_in_use);
 }
 
 TEST_CASE("a shared port outlives the deployment that opened it") {
-  Site site(each_context_kind(), {.shared = true});
+  Site site(each_context_kind(), {.listen = {.shared = true}});
   const int port = site.server.port();
-  serve_text(deploy_context(site.runtime, ContextKind::loop), {.port = port, .shared = true}, "new").get();
+  serve_text(deploy_context(site.runtime, ContextKind::loop), {.port = port, .listen = {.shared = true}},
+             "new")
+      .get();
   CHECK((tally(port, 4) == std::map<std::string, int>{{"/", 2}, {"new", 2}}));
   site.runtime.undeploy(site.context.deployment_id()).get();
   CHECK((tally(port, 4) == std::map<std::string, int>{{"new", 4}}));

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <gyre/future.hpp>
+#include <gyre/http/header.hpp>
 #include <gyre/http/response.hpp>
 #include <gyre/net/socket_address.hpp>
+#include <gyre/net/tls.hpp>
 
 #include <optional>
 #include <string>
@@ -10,12 +11,6 @@
 #include <vector>
 
 namespace gyre::http {
-
-/// One header of a message.
-struct Header {
-  std::string_view name;
-  std::string_view value;
-};
 
 /// A handle to a request whose head has arrived. The head never changes and may be read on any thread. Its
 /// views live as long as any handle to the request or its response.
@@ -27,6 +22,9 @@ class Request {
   /// The path and query as the client sent them, not decoded: `/search?q=a%20b`.
   [[nodiscard]] std::string_view target() const;
 
+  /// `HTTP/1.1` or `HTTP/1.0`.
+  [[nodiscard]] std::string_view version() const;
+
   /// The value of the first header with this name, in any case.
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
 
@@ -36,10 +34,24 @@ class Request {
   /// The client's address.
   [[nodiscard]] const net::SocketAddress& remote_address() const;
 
-  /// Reads the whole body, once. Only on the server's context, and before the response has ended; a body that
-  /// nobody asks for is skipped. Past a limit, the server answers 413 or 503 itself and this fails with
-  /// `Errc::closed`, as it does if the client goes. Cancelling it loses nothing.
+  /// What the TLS handshake settled; none for plain HTTP. On the server's context, before the response ends.
+  [[nodiscard]] std::optional<net::TlsInfo> tls() const;
+
+  /// Reads the whole body, and gives a copy of it. On the server's context, and first before the response has
+  /// ended: a body that nobody asks for is skipped. Past a limit, the server answers 413 or 503 itself and
+  /// this fails with `Errc::closed`, as it does if the client goes. Cancelling it loses nothing.
   [[nodiscard]] Future<std::string> body() const;
+
+  /// The body as a stream of any size, in place of `body`, and called where that is.
+  [[nodiscard]] net::Reader body_stream() const;
+
+  /// What followed a body in chunks, once that has been read. On the server's context.
+  [[nodiscard]] std::vector<Header> trailers() const;
+
+  /// Ready when the client has closed its side of the connection, or has gone. One that has only finished
+  /// sending may still read the response. Fails with `Errc::closed` if the response ends first. On the
+  /// server's context.
+  [[nodiscard]] Future<> client_finished() const;
 
   /// Its response. Any thread.
   [[nodiscard]] const Response& response() const noexcept { return response_; }

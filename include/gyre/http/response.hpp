@@ -1,7 +1,6 @@
 #pragma once
 
-#include <gyre/detail/access.hpp>
-#include <gyre/detail/toolchain.hpp>
+#include <gyre/net/stream.hpp>
 
 #include <string_view>
 #include <utility>
@@ -14,11 +13,19 @@ class Exchange;
 
 namespace http {
 
+/// What a response came to.
+struct Sent {
+  int status = 0;
+  /// In bytes.
+  std::uint64_t body_size = 0;
+};
+
 /// A handle to the answer to one request.
 ///
-/// Any thread may call any member: from another thread than the server's, the calls are copied and carried
-/// over in order. After `end`, or once the client has gone, they do nothing. If the last handle to the
-/// request and its response is dropped before `end`, the client gets a 500.
+/// Any thread may call any member but `done`: from another thread than the server's, the calls are copied and
+/// carried over in order. After `end`, or once the client has gone, they do nothing. If the last handle to
+/// the request, its response and its stream is dropped before `end`, the client gets a 500, or a stream is
+/// aborted.
 class Response {
  public:
   Response(const Response& other) noexcept;
@@ -35,21 +42,37 @@ class Response {
   const Response& status(int code) const;
 
   /// Sets a header, in place of any with that name. Throws if the name is not a token or the value holds a
-  /// control character. `Content-Length` and `Transfer-Encoding` are the server's to write, and are ignored.
+  /// control character. The server frames the body itself: it ignores `Transfer-Encoding`, and takes a
+  /// `Content-Length` only for a stream, or for HEAD with no body.
   const Response& header(std::string_view name, std::string_view value) const;
 
   /// As `header`, but beside any others with that name, as `Set-Cookie` needs.
   const Response& add_header(std::string_view name, std::string_view value) const;
 
-  /// Sends the response. The body is left out where HTTP allows none: for HEAD, 204, 205 and 304.
+  /// Sends the response, or the last of its stream. The body is left out where HTTP allows none: for HEAD,
+  /// 204, 205 and 304.
   void end(std::string_view body = {}) const;
+
+  /// The body as a stream. The first call sends the status and headers. With a `Content-Length`, a stream of
+  /// any other size is aborted; without, it goes in chunks. Where HTTP allows no body, or once the client has
+  /// gone, writes fail with `Errc::closed`.
+  [[nodiscard]] net::Writer stream() const;
+
+  /// Short for `stream().write(bytes)`.
+  Future<> write(std::string_view bytes) const;
+
+  /// Adds a trailer, which follows a body in chunks. It makes the response a stream. Throws as `header` does.
+  const Response& trailer(std::string_view name, std::string_view value) const;
+
+  /// Ready when the response has ended. Fails with `Errc::closed` if the client has gone before, which shows
+  /// as a reset or a failed write. The future does not keep the response alive. On the server's context.
+  [[nodiscard]] Future<Sent> done() const;
 
  private:
   friend struct detail::Access;
   friend class Request;
 
   explicit Response(detail::Exchange* adopted) noexcept : state_(adopted) {}
-  [[nodiscard]] detail::Exchange& exchange() const;
   void release() noexcept;
 
   detail::Exchange* state_;

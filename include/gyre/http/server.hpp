@@ -2,12 +2,10 @@
 
 #include <gyre/context.hpp>
 #include <gyre/http/request.hpp>
+#include <gyre/net/server.hpp>
+#include <gyre/net/socket_options.hpp>
 
 namespace gyre {
-
-namespace detail {
-class HttpServer;
-}
 
 namespace http {
 
@@ -17,8 +15,14 @@ struct ServerOptions {
   int port = 0;
   /// An address or a name. `0.0.0.0` is every IPv4 interface, and `::` is every interface.
   std::string host = "127.0.0.1";
-  /// Whether to share the port with other deployments that also say so. The instances of one always share.
-  bool shared = false;
+  /// The path of a Unix socket, in place of host and port.
+  std::string path = {};
+  /// Turns TLS on.
+  std::optional<net::ServerTls> tls = std::nullopt;
+  net::ListenOptions listen = {};
+  net::SocketOptions socket = {};
+  /// How many connections it has at once. More wait with the kernel.
+  std::size_t max_connections = SIZE_MAX;
 
   /// In bytes (414).
   std::size_t max_request_line = std::size_t{16} * 1024;
@@ -28,7 +32,7 @@ struct ServerOptions {
   std::size_t max_headers = 256;
   /// The bytes of a body that `Request::body` reads (413).
   std::size_t max_body = std::size_t{10} * 1024 * 1024;
-  /// The bytes of all the bodies that are being read (503).
+  /// The bytes of all the bodies that `Request::body` holds for live requests (503).
   std::size_t max_buffered = std::size_t{1024} * 1024 * 1024;
 
   /// How long a head may take from its first byte (408), and a new connection to send that byte.
@@ -37,29 +41,13 @@ struct ServerOptions {
   Duration idle_timeout = std::chrono::seconds(75);
   /// How long a body (408) or a response may make no progress.
   Duration stall_timeout = std::chrono::seconds(60);
+
+  /// For a response that is streamed.
+  net::QueueLimits queue = {};
 };
 
-/// A handle to a server, which runs until it is closed or its context ends. Any thread.
-class Server {
- public:
-  /// A handle to no server.
-  Server() noexcept = default;
-
-  /// Where it listens, or listened.
-  [[nodiscard]] net::SocketAddress address() const noexcept;
-
-  /// The port of that address.
-  [[nodiscard]] int port() const noexcept { return address().port(); }
-
-  /// Stops accepting, closes idle connections, and waits for the requests in flight, for at most the
-  /// runtime's grace. Cancelling cuts them off.
-  Future<> close() const;
-
- private:
-  friend struct detail::Access;
-  explicit Server(std::shared_ptr<detail::HttpServer> state) noexcept : state_(std::move(state)) {}
-  std::shared_ptr<detail::HttpServer> state_;
-};
+/// A handle to a server. Closing it closes idle connections, and waits for the requests in flight.
+using Server = net::Server;
 
 }  // namespace http
 

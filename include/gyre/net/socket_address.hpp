@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace gyre {
 
@@ -14,19 +15,28 @@ class NativeAddress;
 
 namespace net {
 
-/// An IPv4 or IPv6 address and a port. A plain value, for any thread.
+/// An IPv4 or IPv6 address and a port, or the mark of a Unix socket. A plain value, for any thread.
 class SocketAddress {
  public:
-  /// The address in its numeric form: `127.0.0.1`, `::1`.
+  /// `0.0.0.0:0`.
+  SocketAddress() noexcept = default;
+
+  /// Throws unless `host` is numeric, such as `127.0.0.1` or `::1`. For a name, see `resolve`.
+  SocketAddress(std::string_view host, int port);
+
+  /// The address in its numeric form: `127.0.0.1`, `::1`. For a Unix socket, `unix`.
   [[nodiscard]] std::string host() const;
 
-  /// The port.
+  /// The port; 0 for a Unix socket.
   [[nodiscard]] int port() const noexcept { return port_; }
 
   /// Whether it is an IPv6 address. An IPv4 client of an IPv6 listener counts as IPv4.
-  [[nodiscard]] bool is_ipv6() const noexcept { return is_ipv6_; }
+  [[nodiscard]] bool is_ipv6() const noexcept { return family_ == Family::ipv6; }
 
-  /// Both, as in a URL: `127.0.0.1:80`, `[::1]:80`.
+  /// Whether it stands for an end of a Unix socket.
+  [[nodiscard]] bool is_unix() const noexcept { return family_ == Family::local; }
+
+  /// Host and port, as in a URL: `127.0.0.1:80`, `[::1]:80`.
   [[nodiscard]] std::string to_string() const;
 
   /// Whether host and port are the same.
@@ -34,11 +44,12 @@ class SocketAddress {
 
  private:
   friend class detail::NativeAddress;
+  enum class Family : std::uint8_t { ipv4, ipv6, local };
 
   std::array<std::uint8_t, 16> bytes_{};
   std::uint32_t scope_ = 0;
   std::uint16_t port_ = 0;
-  bool is_ipv6_ = false;
+  Family family_ = Family::ipv4;
 };
 
 }  // namespace net

@@ -1,0 +1,93 @@
+#include <http/message_connection.hpp>
+
+#include <http/incoming_body.hpp>
+#include <http/outgoing_body.hpp>
+
+#include <fmt/format.h>
+
+namespace gyre::detail {
+
+void MessageConnection::on_input(const Piece& piece) noexcept {
+  if (piece.bytes.empty()) has_input_ended_ = true;
+  advance(piece.bytes);
+}
+
+void MessageConnection::on_output_moved() noexcept {
+  note_progress();
+  advance({});
+}
+
+void MessageConnection::advance(std::string_view fresh) noexcept {
+  const bool has_backlog = !unread_.empty();
+  if (has_backlog) unread_.append(fresh);
+  std::string_view input = has_backlog ? unread_.view() : fresh;
+
+  input_ = &input;
+  read_messages(input);
+  input_ = nullptr;
+
+  if (has_backlog) {
+    unread_.consume(unread_.size() - input.size());
+  } else {
+    unread_.append(input);
+  }
+  const bool was_held_up = output().size() >= output_mark;
+  flush();
+  if (is_open()) decide_next_step(was_held_up);
+}
+
+void MessageConnection::queue_advance() noexcept {
+  if (is_advance_queued_ || !is_open()) return;
+  is_advance_queued_ = true;
+  context().post([this] {
+    is_advance_queued_ = false;
+    if (is_open()) advance({});
+  });
+}
+
+void MessageConnection::flush() noexcept {
+  Connection::flush();
+  if (outgoing_ != nullptr) outgoing_->set_queued(output().size());
+}
+
+ByteQueue MessageConnection::take_unread() {
+  if (input_ == nullptr) return std::move(unread_);
+  ByteQueue rest;
+  rest.append(std::exchange(*input_, {}));
+  return rest;
+}
+
+void MessageConnection::attach(IncomingBody& body) noexcept {
+  incoming_ = &body;
+  body.connection_ = this;
+}
+
+void MessageConnection::deliver(const BodyReader::Progress& progress) noexcept {
+  if (progress.consumed > 0) note_progress();
+  if (incoming_ == nullptr) return;
+  incoming_->trailers_ += progress.trailers;
+  if (!progress.data.empty()) incoming_->deliver({.bytes = progress.data});
+  if (progress.status == BodyReader::Status::complete) finish_incoming({});
+}
+
+void MessageConnection::finish_incoming(const Result<>& outcome) noexcept {
+  if (incoming_ != nullptr) std::exchange(incoming_, nullptr)->finish(outcome);
+}
+
+void MessageConnection::attach(OutgoingBody& body, Framing framing) noexcept {
+  outgoing_ = &body;
+  body.begin(*this, framing);
+}
+
+void MessageConnection::on_closed(const Result<>& outcome) noexcept {
+  context().post([this] { delete this; });
+  const auto closed = [this] {
+    return Error(Errc::closed, fmt::format("the connection to {} has closed", peer().to_string()));
+  };
+  const Error cause = outcome ? closed() : outcome.error();
+  finish_incoming(cause);
+  if (outgoing_ != nullptr) std::exchange(outgoing_, nullptr)->cut_short(cause);
+  on_gone(cause);
+}
+
+}  // namespace gyre::detail
