@@ -13,6 +13,9 @@ class Consumer {
   /// A handle to no consumer.
   Consumer() noexcept = default;
 
+  /// Ready once every node of the cluster can reach it. For an address that is not clustered, that is at once.
+  [[nodiscard]] Future<> registered() const;
+
   /// Keeps its messages in its mailbox. It still gets its share of what is sent.
   void pause() const noexcept;
 
@@ -66,8 +69,8 @@ class Bus {
     detail::Dispatch dispatch(core(), detail::Access::state(address), MessageKind::send, options);
     detail::Ref<detail::Envelope> envelope = dispatch.wrap_unless_inline(body);
     dispatch.choose_consumer();
-    if (const Error* failure = dispatch.failure())
-      return detail::failed_future<void>(dispatch.home(), *failure);
+    if (!dispatch.has_consumer()) [[unlikely]]
+      return dispatch.send_elsewhere(envelope ? std::move(envelope) : dispatch.wrap(body));
     Future<> room = dispatch.room();
     dispatch.deliver(envelope, body);
     return room;
@@ -90,8 +93,8 @@ class Bus {
     detail::Dispatch dispatch(core(), detail::Access::state(address), MessageKind::request, options);
     detail::Ref<detail::Envelope> envelope = dispatch.wrap_unless_inline(body);
     dispatch.choose_consumer();
-    if (const Error* failure = dispatch.failure())
-      return detail::failed_future<Reply>(dispatch.home(), *failure);
+    if (!dispatch.has_consumer()) [[unlikely]]
+      return dispatch.ask_elsewhere<Reply>(envelope ? std::move(envelope) : dispatch.wrap(body));
     detail::ContextCore& home = dispatch.home();
     auto* state = new detail::RequestState<Reply>(home, dispatch.request_label());
     Future<Reply> reply = detail::Futures::own<Reply>(*state);

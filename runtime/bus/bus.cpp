@@ -10,6 +10,8 @@ namespace gyre {
 
 using detail::ContextState;
 
+Future<> Consumer::registered() const { return state_ ? state_->when_reachable() : Future<>(); }
+
 void Consumer::pause() const noexcept {
   if (state_) state_->pause();
 }

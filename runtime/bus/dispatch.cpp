@@ -90,6 +90,11 @@ class WaitForRoom final : public OperationOf<void> {
   MessageKind kind_;
 };
 
+const SendOptions& default_send_options() noexcept {
+  static const SendOptions options;
+  return options;
+}
+
 }  // namespace
 
 Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageKind kind,
@@ -108,6 +113,15 @@ Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageK
     headers_ = std::make_shared<const Headers>(options.headers);
   }
 }
+
+Dispatch::Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind,
+                   std::shared_ptr<const Headers> headers)
+    : bus_context_(bus_context),
+      bus_(ContextState::of(bus_context).runtime().bus()),
+      address_(gateway.inward_key()),
+      options_(default_send_options()),
+      headers_(std::move(headers)),
+      kind_(kind) {}
 
 void Dispatch::intercept() noexcept {
   is_intercepted_ = true;
@@ -136,6 +150,18 @@ Route* Dispatch::find_route() {
     return route;
   fail(Errc::invalid_argument, Routes::describe_clash(route->key(), address_));
   return nullptr;
+}
+
+/// An address keeps its gateway for as long as the bus lasts.
+Gateway* Dispatch::find_gateway() {
+  const ReadSection section;
+  const Route* route = find_route();
+  return route != nullptr ? route->way_out() : nullptr;
+}
+
+Future<> Dispatch::send_elsewhere(Ref<Envelope> envelope) {
+  if (failure_) return failed_future<void>(home(), *failure_);
+  return find_gateway()->carry(*envelope, kind_, home(), options_.timeout);
 }
 
 /// True if the search is over.
@@ -172,7 +198,7 @@ void Dispatch::choose_consumer() {
     searched = mailboxes.data();
     searched_size = mailboxes.size();
   }
-  if (!failure_) fail(Errc::no_handlers, "there is no consumer");
+  if (find_gateway() == nullptr && !failure_) fail(Errc::no_handlers, "there is no consumer");
 }
 
 void Dispatch::deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to) {
@@ -186,8 +212,10 @@ ContextCore& Dispatch::home() const noexcept {
   return ContextState::of(bus_context_).home_for_plain_threads();
 }
 
-RequestLabel Dispatch::request_label() const {
-  return {.address = mailbox_->name_for_requests(),
+RequestLabel Dispatch::request_label() const { return label_for(mailbox_->name_for_requests()); }
+
+RequestLabel Dispatch::label_for(const Ref<AddressName>& address) const {
+  return {.address = address,
           .timeout = options_.timeout,
           .headers = headers_,
           .intercepted_by = Ref(is_intercepted_ ? &bus_context_ : nullptr)};
@@ -203,7 +231,10 @@ Future<> Dispatch::publish(Ref<Envelope> original) {
   std::size_t at_limit = 0;
   const ReadSection section;
   const Route* route = find_route();
-  for (Mailbox* mailbox : route != nullptr ? route->mailboxes() : std::span<const Atomic<Mailbox*>>()) {
+  const auto mailboxes = route != nullptr ? route->mailboxes() : std::span<const Atomic<Mailbox*>>();
+  if (mailboxes.empty() && route != nullptr && route->way_out() != nullptr)
+    return route->way_out()->carry(*original, kind_, home(), options_.timeout);
+  for (Mailbox* mailbox : mailboxes) {
     if (mailbox == nullptr) continue;
     const auto [status, number] = mailbox->accept();
     if (status == Status::closed) continue;

@@ -4,6 +4,8 @@
 #include <runtime/bus/event_bus.hpp>
 #include <runtime/runtime_core.hpp>
 
+#include <fmt/format.h>
+
 namespace gyre::detail {
 namespace {
 
@@ -71,11 +73,17 @@ std::shared_ptr<Receiver> Receiver::start(const Context& context, const AddressK
     receiver->self_.reset();
     return nullptr;
   }
-  if (const Result<> added = receiver->bus_.routes().add(address, *receiver->mailbox_); !added) {
-    receiver->unregister();
-    added.value();
-  }
+  const Result<Gateway*> added = receiver->bus_.routes().add(address, *receiver->mailbox_);
+  if (!added) receiver->unregister();
+  receiver->gateway_ = added.value();
   return receiver;
+}
+
+Future<> Receiver::when_reachable() const {
+  if (gateway_ == nullptr) return {};
+  if (mailbox_->is_closed())
+    return Error(Errc::closed, fmt::format("consumer of \"{}\": it has gone", name_->text()));
+  return gateway_->when_reachable(context_.runtime().context_for_caller());
 }
 
 template <class F>

@@ -18,6 +18,7 @@ class alignas(cache_line / 2) Receiver final : private Resource,
                                          MailHandler handler, ConsumerOptions options);
   Receiver(const Context& context, const AddressKey& address, MailHandler handler, ConsumerOptions options);
 
+  [[nodiscard]] Future<> when_reachable() const;
   void pause() noexcept { is_paused_.store(true, std::memory_order_relaxed); }
   void resume();
   bool unregister();
@@ -86,6 +87,7 @@ class alignas(cache_line / 2) Receiver final : private Resource,
   Hold* hold_ = nullptr;
   std::vector<Promise<>> waiting_for_close_;
   Timer requests_patience_;
+  Gateway* gateway_ = nullptr;  ///< For its handles, which are made after it has been set.
 };
 
 }  // namespace gyre::detail

@@ -31,22 +31,39 @@ std::string Routes::describe_clash(const AddressKey& in_use, const AddressKey& w
                      demangle(wanted.type->name()));
 }
 
-Result<> Routes::add(const AddressKey& key, Mailbox& mailbox) {
+Result<Gateway*> Routes::add(const AddressKey& key, Mailbox& mailbox) {
   const std::scoped_lock lock(mutex_);
-  if (mailbox.is_closed()) return {};
+  if (mailbox.is_closed()) return nullptr;
   Route* found = find(key);
   if (found != nullptr && !is_same_type(*found->key_.type, *key.type)) {
     return Error(Errc::invalid_argument,
                  fmt::format("consumer of \"{}\": {}", key.name, describe_clash(found->key_, key)));
   }
-  Route& route = found != nullptr ? *found : insert_route(key);
+  Gateway* gateway = found != nullptr ? found->way_out() : nullptr;
+  if (gateway != nullptr) found = find(gateway->inward_key());
+  Route& route = found != nullptr ? *found : insert_route(gateway != nullptr ? gateway->inward_key() : key);
+  route.way_in_ = gateway;
   if (route.places_->used == route.places_->mailboxes.size()) rebuild_places(route);
 
   mailbox.retain();
   mailbox.listing() = {.route = &route, .index = route.places_->used};
   route.places_->mailboxes[route.places_->used] = &mailbox;
   ++route.places_->used;
-  ++route.consumers_;
+  if (++route.consumers_ == 1 && gateway != nullptr) gateway->set_has_consumers(true);
+  return gateway;
+}
+
+Result<> Routes::add_gateways(std::span<const std::shared_ptr<Gateway>> gateways) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& gateway : gateways) {
+    if (const Route* found = find(gateway->key())) {
+      return Error(Errc::invalid_argument,
+                   fmt::format("share \"{}\": {}", found->key_.name,
+                               found->way_out_ ? "it is shared already, with another cluster or other types"
+                                               : "it has consumers already, so share it before they start"));
+    }
+  }
+  for (const auto& gateway : gateways) ways_out_.emplace_back(&insert_route(gateway->key(), gateway));
   return {};
 }
 
@@ -56,6 +73,7 @@ void Routes::remove(Mailbox& mailbox) {
   if (route == nullptr) return;
   route->places_->mailboxes[index] = nullptr;
   if (--route->consumers_ == 0) {
+    if (route->way_in_ != nullptr) route->way_in_->set_has_consumers(false);
     remove_route(*route);
   } else if (2 * route->consumers_ <= route->places_->used) {
     rebuild_places(*route);
@@ -86,9 +104,10 @@ Atomic<Route*>& Routes::place_in(Table& table, std::size_t hash, const Route* co
   }
 }
 
-Route& Routes::insert_route(const AddressKey& key) {
+Route& Routes::insert_route(const AddressKey& key, std::shared_ptr<Gateway> way_out) {
   if (2 * (places_used_ + 1) > table_->size()) rebuild_table();
   auto* route = new Route(key);
+  route->way_out_ = std::move(way_out);
   rebuild_places(*route);
   // A name that comes and goes takes the mark that it left, or its marks would pile up in one run.
   if (place_in(*table_, key.hash, &removed_).exchange(route) == nullptr) ++places_used_;

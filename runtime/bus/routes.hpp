@@ -7,6 +7,7 @@
 // is replaced by a clean copy, and goes to the garbage.
 
 #include <gyre/bus/address.hpp>
+#include <gyre/detail/gateway.hpp>
 #include <gyre/result.hpp>
 #include <runtime/bus/epoch.hpp>
 
@@ -21,6 +22,9 @@ class Mailbox;
 class Route {
  public:
   explicit Route(AddressKey key) : key_(std::move(key)) {}
+
+  /// If there is one, the route stays empty and is never removed.
+  [[nodiscard]] Gateway* way_out() const noexcept { return way_out_.get(); }
 
   [[nodiscard]] const AddressKey& key() const noexcept { return key_; }
 
@@ -47,6 +51,8 @@ class Route {
   std::shared_ptr<Places> places_;
   std::size_t consumers_ = 0;
   Atomic<std::size_t> turns_ = 0;
+  std::shared_ptr<Gateway> way_out_;
+  Gateway* way_in_ = nullptr;  ///< The gateway whose consumers these are.
 };
 
 class Routes {
@@ -67,7 +73,11 @@ class Routes {
   }
 
   /// Holds the mailbox until it is removed. Does nothing if it is closed, and fails if the types differ.
-  Result<> add(const AddressKey& key, Mailbox& mailbox);
+  /// Gives the address's gateway, or null.
+  Result<Gateway*> add(const AddressKey& key, Mailbox& mailbox);
+
+  /// Adds all of them for good, or none if a name has consumers or a gateway already. The names differ.
+  Result<> add_gateways(std::span<const std::shared_ptr<Gateway>> gateways);
 
   /// Does nothing if it is not there.
   void remove(Mailbox& mailbox);
@@ -78,7 +88,7 @@ class Routes {
  private:
   using Table = std::vector<Atomic<Route*>>;  ///< Open addressing, at most half full.
 
-  Route& insert_route(const AddressKey& key);
+  Route& insert_route(const AddressKey& key, std::shared_ptr<Gateway> way_out = nullptr);
   void remove_route(Route& route);
   void rebuild_table();
   void rebuild_places(Route& route);
@@ -91,6 +101,7 @@ class Routes {
   std::shared_ptr<Table> table_;
   std::size_t routes_ = 0;
   std::size_t places_used_ = 0;  ///< Marks too.
+  std::vector<std::unique_ptr<Route>> ways_out_;
   Garbage garbage_;
 };
 

@@ -34,9 +34,14 @@ class Message {
     if (!envelope().claim_answer()) return false;
     const detail::ReplyTo to = envelope().reply_to;
     try {
-      to.answer([request = to.request, value = std::move(value)]() mutable {
-        static_cast<detail::RequestState<Reply>*>(request)->take_reply(value);
-      });
+      if (to.is_foreign()) [[unlikely]] {
+        const detail::Stored<Reply> sent = std::move(value);
+        static_cast<detail::ForeignRequest*>(to.request)->take_reply(std::addressof(sent));
+      } else {
+        to.answer([request = to.request, value = std::move(value)]() mutable {
+          static_cast<detail::RequestState<Reply>*>(request)->take_reply(value);
+        });
+      }
     } catch (...) {
       to.fail(Error::from_exception());  // the value could not be moved
     }

@@ -3,6 +3,7 @@
 // The templates' way into the bus.
 
 #include <gyre/bus/message.hpp>
+#include <gyre/detail/gateway.hpp>
 
 namespace gyre::detail {
 
@@ -22,9 +23,14 @@ class Dispatch {
   /// Runs the interceptors.
   Dispatch(ContextCore& bus_context, const AddressKey& address, MessageKind kind, const SendOptions& options);
 
-  /// Has one consumer count the message, unless there is a `failure`. `deliver` must then follow.
+  /// For a message that has come in by `gateway`. Its sender's interceptors have seen it already.
+  Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind,
+           std::shared_ptr<const Headers> headers);
+
+  /// Has one consumer count the message. If it then `has_consumer`, `deliver` must follow.
   void choose_consumer();
 
+  [[nodiscard]] bool has_consumer() const noexcept { return mailbox_ != nullptr; }
   [[nodiscard]] const Error* failure() const noexcept { return failure_ ? &*failure_ : nullptr; }
 
   /// Whether the message may travel inside its task, and be put in an envelope by the consumer's thread.
@@ -59,6 +65,23 @@ class Dispatch {
     }
   }
 
+  /// With no consumer, these give the failure, or else hand the message to the address's gateway.
+  Future<> send_elsewhere(Ref<Envelope> envelope);
+
+  template <class Reply>
+  [[gnu::noinline]] Future<Reply> ask_elsewhere(Ref<Envelope> envelope) {
+    ContextCore& requester = home();
+    if (failure_) return failed_future<Reply>(requester, *failure_);
+    Gateway& gateway = *find_gateway();
+    auto* state = new RequestState<Reply>(requester, label_for(gateway.name()));
+    Future<Reply> reply = Futures::own<Reply>(*state);
+    state->launch();
+    return reply.finally(gateway.ask(*envelope, {.request = state, .home = &requester}));
+  }
+
+  /// As `deliver`, for a message that has its envelope.
+  void deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to);
+
   /// Ready unless the chosen mailbox is at its mark.
   [[nodiscard]] Future<> room() { return is_at_mark_ ? wait_for_room() : Future<>(); }
 
@@ -81,7 +104,8 @@ class Dispatch {
   void intercept() noexcept;
   Route* find_route();
   bool offer(Mailbox* mailbox);
-  void deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to);
+  Gateway* find_gateway();
+  [[nodiscard]] RequestLabel label_for(const Ref<AddressName>& address) const;
   Future<> wait_for_room();
   void fail(Errc code, std::string_view cause);
 

@@ -39,11 +39,23 @@ class PendingRequest {
   ~PendingRequest() = default;
 };
 
+/// A request that came in by a gateway. It has no home, and takes its answer on any thread.
+class ForeignRequest : public PendingRequest {
+ public:
+  /// `value` is of the address's reply type.
+  virtual void take_reply(const void* value) noexcept = 0;
+
+ protected:
+  ~ForeignRequest() = default;
+};
+
 /// Where the answer to a request goes, if the message is one. It travels with the message, so that the
 /// consumer's thread never touches the requester's memory. Exactly one answer must be given.
 struct ReplyTo {
   PendingRequest* request = nullptr;
   ContextCore* home = nullptr;  ///< Held by the request.
+
+  [[nodiscard]] bool is_foreign() const noexcept { return home == nullptr; }
 
   template <class F>
   void answer(F take) const {
@@ -51,6 +63,7 @@ struct ReplyTo {
   }
 
   void fail(const Error& error) const {
+    if (is_foreign()) return request->take_failure(error);
     answer([target = request, error] { target->take_failure(error); });
   }
 };
