@@ -40,6 +40,7 @@ layers = []
 foreach folder : [
   'runtime',
   'net',
+  'net/nats',
   'http',
 ]
   layer = {}

@@ -23,6 +23,9 @@ struct Flags {
   double speed = 1;
   std::optional<int> port;
   std::optional<std::string> conf;
+  std::optional<std::string> nats;
+  bool serves = false;
+  std::optional<int> asks;
 
   /// `time` at that speed.
   [[nodiscard]] gyre::Duration scaled(std::chrono::duration<double> time) const { return time / speed; }
@@ -31,6 +34,7 @@ struct Flags {
 /// A flag that a sample takes.
 struct Flag {
   std::string_view name;
+  /// Empty if it takes none.
   std::string_view value;
   std::string_view help;
   /// False if the text is no such value.
@@ -58,12 +62,19 @@ inline constexpr Flag conf_flag{"--conf", "FILE", "the path of a JSON file",
                                   return !text.empty();
                                 }};
 
+inline constexpr Flag nats_flag{"--nats", "URL", "a NATS server, or several with commas between them",
+                                [](const std::string& text, Flags& flags) {
+                                  flags.nats = text;
+                                  return !text.empty();
+                                }};
+
 /// Throws `std::invalid_argument` at the first word that it cannot use.
 inline Flags parse(const std::vector<std::string>& words, const std::vector<Flag>& known) {
   Flags flags;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto flag = std::ranges::find(known, std::string_view(*word), &Flag::name);
     if (flag == known.end()) throw std::invalid_argument(fmt::format("unknown flag \"{}\"", *word));
+    if (flag->value.empty() && flag->read({}, flags)) continue;
     const std::string rule = fmt::format("{} takes {}", flag->name, flag->help);
     if (++word == words.end()) throw std::invalid_argument(rule);
     if (!flag->read(*word, flags)) throw std::invalid_argument(fmt::format("{}, not \"{}\"", rule, *word));

@@ -11,6 +11,9 @@ samples = {
   'mixed_threading': gyre_runtime,
   'order_book': gyre_runtime,
 }
+if is_variable('gyre_nats')
+  samples += {'cluster': gyre_nats}
+endif
 
 sample_sources = []
 foreach name, layer : samples

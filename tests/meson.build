@@ -26,6 +26,7 @@ subdir('http')
 if get_option('samples')
   subdir('samples')
 endif
+subdir('nats')
 
 foreach folder, suite : suites
   sources = []

@@ -114,13 +114,11 @@ Dispatch::Dispatch(ContextCore& bus_context, const AddressKey& address, MessageK
   }
 }
 
-Dispatch::Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind,
-                   std::shared_ptr<const Headers> headers)
+Dispatch::Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind)
     : bus_context_(bus_context),
       bus_(ContextState::of(bus_context).runtime().bus()),
       address_(gateway.inward_key()),
       options_(default_send_options()),
-      headers_(std::move(headers)),
       kind_(kind) {}
 
 void Dispatch::intercept() noexcept {

@@ -59,7 +59,7 @@ Result<> Routes::add_gateways(std::span<const std::shared_ptr<Gateway>> gateways
     if (const Route* found = find(gateway->key())) {
       return Error(Errc::invalid_argument,
                    fmt::format("share \"{}\": {}", found->key_.name,
-                               found->way_out_ ? "it is shared already, with another cluster or other types"
+                               found->way_out_ ? "it is shared with another cluster already"
                                                : "it has consumers already, so share it before they start"));
     }
   }

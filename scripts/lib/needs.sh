@@ -7,12 +7,12 @@ llvm=19
 # its time.
 tidy_llvm=22
 
-library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib)
-test_needs=("${library_needs[@]}" doctest doctest-finder curl)
+library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
+test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool)
 bench_needs=(benchmark asio libuv h2o nginx)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
-optional_needs=" libdw symbolizer asio libuv h2o nginx jdk netty "
+optional_needs=" libnats libdw symbolizer asio libuv h2o nginx jdk netty "
 
 system=$(uname -s)
 extra_headers=/usr/local/include
@@ -104,8 +104,10 @@ is_met() {
     compiler) find_compiler ;;
     python) python3 -c '' ;;
     meson | ninja | pkg-config | curl | git | cmake) "$1" --version ;;
-    fmt | simdjson | benchmark | libuv | zlib) pkg-config --exists "$1" ;;
+    fmt | simdjson | benchmark | libuv | zlib | libnats) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
+    openssl-tool) have openssl ;;
+    nats-server) have nats-server || [ -x /usr/sbin/nats-server ] ;;
     llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
     doctest) pkg-config --exists doctest || have_header doctest/doctest.h ;;
@@ -137,7 +139,9 @@ apt_package() {
     jdk) echo default-jdk-headless ;;
     netty) echo libnetty-java ;;
     openssl) echo libssl-dev ;;
+    openssl-tool) echo openssl ;;
     zlib) echo zlib1g-dev ;;
+    libnats) echo libnats-dev ;;
     libdw | doctest) echo "$1-dev" ;;
     # Before llhttp had a library package, its C sources came in the one for Node.js.
     llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
@@ -153,7 +157,8 @@ brew_package() {
     compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
     pkg-config) echo pkgconf ;;
     doctest-finder) echo cmake ;;
-    openssl) echo openssl@3 ;;
+    openssl | openssl-tool) echo openssl@3 ;;
+    libnats) echo cnats ;;
     benchmark) echo google-benchmark ;;
     *) echo "$1" ;;
   esac

@@ -24,8 +24,7 @@ class Dispatch {
   Dispatch(ContextCore& bus_context, const AddressKey& address, MessageKind kind, const SendOptions& options);
 
   /// For a message that has come in by `gateway`. Its sender's interceptors have seen it already.
-  Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind,
-           std::shared_ptr<const Headers> headers);
+  Dispatch(ContextCore& bus_context, const Gateway& gateway, MessageKind kind);
 
   /// Has one consumer count the message. If it then `has_consumer`, `deliver` must follow.
   void choose_consumer();

@@ -1,0 +1,74 @@
+#pragma once
+
+// The NATS C client, with owners for its objects. Any call may block, since the client holds a connection's
+// lock while it writes and while it reconnects, so none is made on a context.
+
+#include <net/nats/settings.hpp>
+#include <net/nats/wire.hpp>
+
+#include <nats/nats.h>
+
+namespace gyre::detail::nats {
+
+template <auto destroy>
+struct Destroy {
+  template <class T>
+  void operator()(T* object) const noexcept {
+    destroy(object);
+  }
+};
+
+using OwnedOptions = std::unique_ptr<natsOptions, Destroy<natsOptions_Destroy>>;
+using OwnedConnection = std::unique_ptr<natsConnection, Destroy<natsConnection_Destroy>>;
+using OwnedSubscription = std::unique_ptr<natsSubscription, Destroy<natsSubscription_Destroy>>;
+using OwnedMessage = std::unique_ptr<natsMsg, Destroy<natsMsg_Destroy>>;
+
+/// Readies the client and the calling thread for each other, for as long as it lives.
+class ClientThread {
+ public:
+  ClientThread();
+  ClientThread(const ClientThread&) = delete;
+  ClientThread& operator=(const ClientThread&) = delete;
+  ~ClientThread() { nats_ReleaseThreadMemory(); }
+};
+
+/// The client's words for a failure that it has just given to this thread.
+std::string describe(natsStatus status);
+
+/// Throws unless `status` is a success.
+void check(natsStatus status);
+
+/// What the server or the client last complained of. Empty if nothing.
+std::string last_complaint(natsConnection& connection);
+
+/// At least one.
+std::int64_t to_milliseconds(Duration duration) noexcept;
+
+/// For connecting to one of `servers` with the credentials and TLS of `settings`.
+OwnedOptions make_options(const Settings& settings, std::span<const ServerUrl> servers);
+
+/// Throws if no server takes the connection.
+OwnedConnection connect(natsOptions& options);
+
+/// The server that it is connected to, for messages.
+std::string place_of(natsConnection& connection);
+
+/// The servers that the cluster has told of, beyond those in the options.
+std::vector<ServerUrl> discovered_servers(natsConnection& connection);
+
+/// `reply_subject` may be null, and a field with no value is left out.
+natsStatus publish(natsConnection& connection, const char* subject, const char* reply_subject, Field field,
+                   std::string_view payload) noexcept;
+
+/// Whether a message from `sender` to a new subscription of `receiver` arrives within `limit`. If so, the
+/// sender's server knows all that the receiver subscribed to before, since servers pass that on in order.
+/// `prefix` is this node's own.
+bool echoes(natsConnection& sender, natsConnection& receiver, std::string_view prefix, Duration limit);
+
+[[nodiscard]] std::string_view payload_of(natsMsg& message) noexcept;
+
+/// The headers by name, each with its first value. They live as long as the message. Throws if they are
+/// malformed.
+std::vector<Field> fields_of(natsMsg& message);
+
+}  // namespace gyre::detail::nats

@@ -1,0 +1,196 @@
+// Options, credentials and TLS.
+
+#include <net/nats/settings.hpp>
+#include <tests/nats/servers.hpp>
+
+#include <csignal>
+
+using namespace support;
+using namespace std::chrono_literals;
+using gyre::Errc;
+using gyre::nats::Options;
+
+namespace {
+
+const TextAddress echo{"echo"};
+
+gyre::Error refusal_of(Options options) {
+  gyre::Runtime runtime{{.loops = 1}};
+  return failure_of(gyre::nats::join(runtime, std::move(options), echo));
+}
+
+bool works(Options options) {
+  Node node(std::move(options), echo);
+  node.consume(echo, echo_back);
+  return node.bus.request(echo, "hello").get() == "hello";
+}
+
+/// A certificate that signs itself.
+struct Identity {
+  explicit Identity(const std::string& name) {
+    Process openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                     "-nodes", "-days", "2", "-subj", "/CN=test", "-addext", "subjectAltName=" + name,
+                     "-keyout", key, "-out", certificate});
+    if (openssl.wait() != "exit 0") openssl.fail("it made no certificate");
+  }
+
+  [[nodiscard]] std::string configuration(std::string_view more = "") const {
+    return fmt::format("tls {{\n cert_file: \"{}\"\n key_file: \"{}\"\n timeout: 20\n{}\n}}", certificate,
+                       key, more);
+  }
+
+  Folder folder;
+  std::string certificate = folder.file("certificate.pem");
+  std::string key = folder.file("key.pem");
+};
+
+}  // namespace
+
+TEST_CASE("joining leaves SIGPIPE as the host had it") {
+  const auto before = std::signal(SIGPIPE, SIG_DFL);
+  const NatsServer nats;
+  CHECK(works(options_for(nats.url())));
+  CHECK((std::signal(SIGPIPE, before) == SIG_DFL));
+}
+
+TEST_CASE("with no server, joining fails, shares nothing, and can be tried again") {
+  const HeldPort closed;
+  gyre::Runtime runtime{{.loops = 1}};
+  const gyre::Error error =
+      failure_of(gyre::nats::join(runtime, options_for("nats://ada:secret@" + closed.place()), echo));
+  CHECK(error.code() == std::errc::connection_refused);
+  CHECK(std::string(error.what()) ==
+        fmt::format("join cluster \"test\" at {}: No server available for connection", closed.place()));
+  CHECK(failure_of(runtime.bus().send(echo, "")).code() == Errc::no_handlers);
+
+  const NatsServer nats;
+  CHECK(gyre::nats::join(runtime, options_for(fmt::format("{}, {}/\r\n", closed.url(), nats.place())), echo)
+            .get()
+            .status()
+            .is_connected);
+  runtime.close().get();
+  CHECK(failure_of(gyre::nats::join(runtime, options_for(nats.url()))).code() == Errc::closed);
+}
+
+TEST_CASE("a server that never speaks is given up") {
+  const HeldPort mute;
+  mute.listen();
+  Options options = options_for(mute.url());
+  options.server_timeout = 50ms;
+  CHECK(refusal_of(options).code() == Errc::timeout);
+}
+
+TEST_CASE("a verticle may join, and the cluster outlasts it") {
+  const NatsServer nats;
+  gyre::Runtime runtime{{.loops = 1}};
+  const auto join = [&](gyre::Verticle& self) -> gyre::Future<> {
+    co_await gyre::nats::join(self.runtime(), options_for(nats.url()), echo);
+  };
+  runtime.undeploy(runtime.deploy<Scripted>({}, join).get()).get();
+  Node server(nats, echo);
+  server.consume(echo, echo_back);
+  CHECK(runtime.bus().request(echo, "still").get() == "still");
+}
+
+TEST_CASE("options that make no sense are refused") {
+  const HeldPort closed;
+  const auto check_refused = [&](void (*spoil)(Options&), std::string_view words) {
+    Options options = options_for(closed.url());
+    spoil(options);
+    const gyre::Error error = refusal_of(options);
+    CHECK(error.code() == Errc::invalid_argument);
+    CHECK_MESSAGE(contains(error.what(), words), error.what());
+  };
+  check_refused([](Options& options) { options.name = ""; }, "needs a name");
+  check_refused([](Options& options) { options.name.assign(1000, 'x'); }, "too long");
+  check_refused([](Options& options) { options.urls[0].replace(0, 4, "http"); }, "starts with nats://");
+  check_refused([](Options& options) { options.urls[0] += "x"; }, "port is a number");
+  check_refused([](Options& options) { options.password = "secret"; }, "needs a user");
+  check_refused([](Options& options) { options.tls.key_file = "key.pem"; }, "go together");
+  check_refused([](Options& options) { options.limit = 0; }, "at least 1");
+  check_refused([](Options& options) { options.server_timeout = 0s; }, "above zero");
+}
+
+// Not through `join`, where a lapse would lead the client to its default address.
+TEST_CASE("no URL stands for the client's default server") {
+  for (const Lines& urls : {Lines{}, Lines{""}, Lines{"nats://"}, Lines{":1"}, Lines{"a:1,"}, Lines{"a:0"}}) {
+    CHECK_THROWS_AS(gyre::detail::nats::Settings({.urls = urls, .name = "test"}), gyre::Error);
+  }
+  CHECK(gyre::detail::nats::Settings({.urls = {"tls://u:p@[::1]:7,b"}, .name = "test"}).places() ==
+        "[::1]:7, b");
+}
+
+TEST_CASE("credentials") {
+  const NatsServer nats("authorization { user: ada, password: \"p@ss\", timeout: 20 }");
+  Options options = options_for(nats.url());
+  CHECK(refusal_of(options).code() == std::errc::permission_denied);
+  options.user = "ada";
+  options.password = "wrong";
+  CHECK(contains(refusal_of(options).what(), "Authorization Violation"));
+  options.password = "p@ss";
+  CHECK(works(options));
+  CHECK(works(options_for("nats://ada:p@ss@" + nats.place())));
+
+  const Folder folder;
+  options = options_for(nats.url());
+  options.credentials_file = folder.file("missing.creds");
+  CHECK(contains(refusal_of(options).what(), "missing.creds"));
+}
+
+TEST_CASE("a subscription that the server forbids fails its registration") {
+  CapturedLog log;
+  const NatsServer nats(R"(authorization { timeout: 20, users: [{ user: ada, password: p, permissions: {
+      publish: { allow: "gyre.test.>", deny: "gyre.test.*.secret" }
+      subscribe: { allow: "gyre.test.>", deny: "gyre.test.*.secret" }
+  }}]})");
+  const TextAddress secret{"secret"};
+  Node node(options_for("ada:p@" + nats.place()), echo, secret);
+  gyre::Future<> forbidden = node.bus.consumer(secret, echo_back).registered();
+  node.consume(echo, echo_back);
+  CHECK(failure_of(std::move(forbidden)).code() == std::errc::permission_denied);
+  CHECK(node.bus.request(echo, "allowed").get() == "allowed");
+
+  node.bus.publish(secret, "");
+  CHECK(node.comes_to(&gyre::nats::Status::unsent, 1));
+  CHECK(log.wait_for("lost a message: Permissions Violation for Publish"));
+}
+
+TEST_CASE("TLS verifies the server and its name") {
+  const Identity right("IP:127.0.0.1");
+  const Identity misnamed("DNS:elsewhere.invalid");
+  NatsServer nats(right.configuration());
+  Options options = options_for(nats.url());
+  CHECK(contains(refusal_of(options).what(), "SSL handshake error"));
+  options.tls.ca_file = right.certificate;
+  CHECK(works(options));
+
+  nats.kill();
+  nats.start(misnamed.configuration());
+  options.tls.ca_file = misnamed.certificate;
+  CHECK(contains(refusal_of(options).what(), "mismatch"));
+  options.tls.server_name = "elsewhere.invalid";
+  CHECK(works(options));
+  options.tls.ca_file = right.folder.file("missing.pem");
+  CHECK(contains(refusal_of(options).what(), "missing.pem"));
+}
+
+TEST_CASE("TLS that is asked for is never left out") {
+  const NatsServer plain;
+  Options options = options_for(plain.url());
+  options.tls.required = true;
+  CHECK(contains(refusal_of(options).what(), "Secure Connection"));
+  CHECK(contains(refusal_of(options_for("tls://" + plain.place())).what(), "Secure Connection"));
+}
+
+TEST_CASE("TLS with a node's own certificate") {
+  const Identity server("IP:127.0.0.1");
+  const Identity node("DNS:node.invalid");
+  const NatsServer nats(
+      server.configuration(fmt::format("verify: true\n ca_file: \"{}\"", node.certificate)));
+  Options options = options_for(nats.url());
+  options.tls.ca_file = server.certificate;
+  CHECK(contains(refusal_of(options).what(), "join cluster"));
+  options.tls.certificate_file = node.certificate;
+  options.tls.key_file = node.key;
+  CHECK(works(options));
+}
