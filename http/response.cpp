@@ -1,5 +1,6 @@
 // The public face of a response.
 
+#include <gyre/json.hpp>
 #include <http/exchange.hpp>
 #include <http/fields.hpp>
 
@@ -18,6 +19,18 @@ void set_field(Exchange& exchange, std::string_view name, std::string_view value
     target.response_head().set_field(field_name, field_value, Replaces);
   };
   on_context(exchange, change, name, value);
+}
+
+constexpr std::string_view text_type = "Content-Type: text/plain; charset=utf-8\r\n";
+constexpr std::string_view json_type = "Content-Type: application/json\r\n";
+
+template <const std::string_view& TypeLine>
+void end_as(Exchange& exchange, std::string_view body) {
+  const auto send = [](Exchange& target, std::string_view bytes) {
+    target.response_head().default_field(TypeLine);
+    target.end(bytes);
+  };
+  on_context(exchange, send, body);
 }
 
 }  // namespace
@@ -49,6 +62,17 @@ const Response& Response::add_header(std::string_view name, std::string_view val
 
 void Response::end(std::string_view body) const {
   on_context(exchange_of(*this), [](Exchange& target, std::string_view bytes) { target.end(bytes); }, body);
+}
+
+void Response::text(std::string_view body) const { end_as<text_type>(exchange_of(*this), body); }
+
+void Response::json(const Json& value) const {
+  constexpr std::size_t most_kept = std::size_t{64} * 1024;
+  thread_local std::string scratch;  // so that a small answer allocates nothing
+  scratch.clear();
+  value.dump_to(scratch);
+  end_as<json_type>(exchange_of(*this), scratch);
+  if (scratch.capacity() > most_kept) std::string().swap(scratch);
 }
 
 net::Writer Response::stream() const { return exchange_of(*this).response_stream().writer(); }

@@ -77,6 +77,10 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
   return !equals_ignoring_case(name, transfer_encoding);
 }
 
+bool ResponseHead::has_field_like(std::string_view line) const noexcept {
+  return find_field(field_lines(), line.substr(0, line.find(':'))).has_value();
+}
+
 [[gnu::noinline]] void ResponseHead::erase_fields(std::string_view name) noexcept {
   for (std::size_t offset = 0; offset < fields_.size();) {
     std::string_view rest = fields_.view().substr(offset);

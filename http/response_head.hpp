@@ -22,6 +22,11 @@ class ResponseHead {
   /// The name and value have been checked.
   void set_field(std::string_view name, std::string_view value, bool replaces);
 
+  /// Adds `line`, which is a whole valid field, unless there is one with its name.
+  void default_field(std::string_view line) {
+    if (fields_.empty() || !has_field_like(line)) fields_.append(line);
+  }
+
   [[nodiscard]] bool allows_body() const noexcept {
     return status_ != 204 && status_ != 205 && status_ != 304;
   }
@@ -37,6 +42,7 @@ class ResponseHead {
 
  private:
   bool note_servers_field(std::string_view name, std::string_view value, bool replaces) noexcept;
+  [[nodiscard]] bool has_field_like(std::string_view line) const noexcept;
   void erase_fields(std::string_view name) noexcept;
 
   ByteQueue fields_;

@@ -7,6 +7,8 @@
 
 namespace gyre {
 
+class Json;
+
 namespace detail {
 class Exchange;
 }
@@ -52,6 +54,12 @@ class Response {
   /// Sends the response, or the last of its stream. The body is left out where HTTP allows none: for HEAD,
   /// 204, 205 and 304.
   void end(std::string_view body = {}) const;
+
+  /// As `end`, with the type `text/plain; charset=utf-8` unless a `Content-Type` has been set.
+  void text(std::string_view body) const;
+
+  /// As `end`, with `value` as compact JSON text, and the type `application/json` unless one has been set.
+  void json(const Json& value) const;
 
   /// The body as a stream. The first call sends the status and headers. With a `Content-Length`, a stream of
   /// any other size is aborted; without, it goes in chunks. Where HTTP allows no body, or once the client has
