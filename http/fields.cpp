@@ -94,8 +94,12 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
   }
 }
 
+bool is_valid_field(std::string_view name, std::string_view value) noexcept {
+  return !name.empty() && is_allowed(name, in_name) && is_allowed(value, in_value);
+}
+
 void check_field(std::string_view name, std::string_view value) {
-  if (name.empty() || !is_allowed(name, in_name) || !is_allowed(value, in_value)) [[unlikely]]
+  if (!is_valid_field(name, value)) [[unlikely]]
     refuse_field(name);
 }
 

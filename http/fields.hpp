@@ -67,7 +67,10 @@ std::optional<std::uint64_t> parse_length(std::string_view text) noexcept;
 /// Whether a comma-separated value has `token`, in any case.
 bool list_has(std::string_view list, std::string_view token) noexcept;
 
-/// Throws unless the name is a token and the value cannot leave its line (RFC 9110, section 5).
+/// Whether the name is a token and the value cannot leave its line (RFC 9110, section 5).
+bool is_valid_field(std::string_view name, std::string_view value) noexcept;
+
+/// Throws unless the field is valid.
 void check_field(std::string_view name, std::string_view value);
 
 }  // namespace gyre::detail

@@ -39,7 +39,9 @@ http_sources = files(
   'request_parser.cpp',
   'response.cpp',
   'response_head.cpp',
+  'response_parser.cpp',
   'server_connection.cpp',
+  'url.cpp',
 )
 
 layer = {

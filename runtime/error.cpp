@@ -47,6 +47,9 @@ class Category final : public std::error_category {
       case Errc::wrong_thread: return "wrong thread";
       case Errc::refused: return "refused";
       case Errc::not_found: return "not found";
+      case Errc::malformed: return "malformed";
+      case Errc::truncated: return "truncated";
+      case Errc::limit_exceeded: return "limit exceeded";
     }
     return "unknown error";
   }

@@ -23,6 +23,9 @@ enum class Errc {
   wrong_thread,      ///< The call is not allowed on this thread.
   refused,           ///< A consumer answered with `Message::fail`.
   not_found,         ///< No such name or id.
+  malformed,         ///< What a peer sent breaks its protocol.
+  truncated,         ///< A connection ended before the answer did.
+  limit_exceeded,    ///< An answer is larger, or redirects more often, than is allowed.
 };
 
 /// The category of `Errc`. Any thread.
