@@ -68,3 +68,5 @@ endif
 foreach name, program : programs
   benchmark(name, executable(f'@name@_bench', program[0], dependencies: [harness, program[1]]), timeout: 0)
 endforeach
+
+executable('footprint_probe', 'footprint/probe.cpp', dependencies: gyre_runtime)

@@ -3,6 +3,7 @@
 #include <runtime/sanitizers.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <utility>
 
@@ -27,6 +28,14 @@ struct SizeClass {
   std::size_t block_size;
   std::size_t batch;  ///< A thread keeps about two of these.
 };
+
+template <class F>
+void for_each_size_class(F visit) {
+  for (std::size_t size = block_step; size <= largest_cached_block;
+       size += size < largest_stepped_block ? block_step : size) {
+    visit(SizeClass(size));
+  }
+}
 
 void free_all(FreeBlock* block) noexcept {
   while (block != nullptr) ::operator delete(std::exchange(block, block->next));
@@ -57,7 +66,29 @@ class Depot {
     batch->next_batch = std::exchange(first_, batch);
   }
 
+  /// Adds batches until it has `bytes`, or all that it may keep.
+  void stock(std::size_t bytes, const SizeClass& size) {
+    const std::size_t kept = size.is_small ? bytes : std::min(bytes, depot_bytes_per_large_class);
+    const std::size_t batch_size = size.batch * size.block_size;
+    std::unique_lock lock(mutex_);
+    const std::size_t present = batches_;
+    lock.unlock();
+    for (std::size_t batches = present; batches * batch_size < kept; ++batches) {
+      give(size.is_small ? cut_slab(size) : touched_large_batch(size), size);
+    }
+  }
+
  private:
+  static FreeBlock* touched_large_batch(const SizeClass& size) {
+    FreeBlock* list = nullptr;
+    for (std::size_t index = 0; index < size.batch; ++index) {
+      void* block = std::memset(::operator new(size.block_size), 0, size.block_size);
+      asm volatile("" : : "r"(block) : "memory");  // or the compiler may ask for zeroed pages, and touch none
+      list = ::new (block) FreeBlock{.next = list, .next_batch = nullptr};
+    }
+    return list;
+  }
+
   FreeBlock* cut_slab(const SizeClass& size) {
     // Its first block links the slabs, so that a leak checker can reach each by its start.
     auto* slab = static_cast<std::byte*>(::operator new(batch_bytes + size.block_size));
@@ -89,11 +120,9 @@ bool has_lists() noexcept {
   struct Cleaner {
     ~Cleaner() {
       thread_is_ending = true;
-      for (std::size_t size = block_step; size <= largest_cached_block;
-           size += size < largest_stepped_block ? block_step : size) {
-        const SizeClass size_class(size);
-        depot(size_class).give(std::exchange(free_lists[size_class.index], {}).first, size_class);
-      }
+      for_each_size_class([](const SizeClass& size) {
+        depot(size).give(std::exchange(free_lists[size.index], {}).first, size);
+      });
     }
   };
   if (thread_is_ending) return false;
@@ -104,6 +133,13 @@ bool has_lists() noexcept {
 }  // namespace
 
 constinit thread_local std::array<FreeList, block_classes> free_lists;
+
+void reserve_blocks(std::size_t bytes) {
+  if (!caching) return;
+  for_each_size_class([bytes](const SizeClass& size) { depot(size).stock(bytes / block_classes, size); });
+}
+
+void prepare_block_lists() noexcept { has_lists(); }
 
 void* allocate_uncached(std::size_t size) {
   if (!caching || size > largest_cached_block) return ::operator new(size);

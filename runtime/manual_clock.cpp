@@ -1,5 +1,6 @@
 #include <gyre/clock.hpp>
 
+#include <runtime/host/host_thread.hpp>
 #include <runtime/runtime_core.hpp>
 
 namespace gyre {
@@ -24,10 +25,9 @@ Future<Loop::Status> ask(Loop& loop) {
 void count(RuntimeCore& runtime, Census& census) {
   std::vector<Future<Loop::Status>> answers;
   answers.push_back(ask(runtime.supervisor_lane().loop()));
-  for (int index = 0; index < runtime.loop_count(); ++index)
-    answers.push_back(ask(runtime.lane(index).loop()));
+  for (const auto& lane : runtime.lanes()) answers.push_back(ask(lane->loop()));
   for (Future<Loop::Status>& answer : answers) {
-    const Result<Loop::Status> status = answer.result().get();
+    const Result<Loop::Status> status = drive_for_result(answer);
     if (!status) continue;  // the loop has stopped
     census.handlers_run += status.value().handlers_run;
     census.has_tasks = census.has_tasks || status.value().has_tasks;

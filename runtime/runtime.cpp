@@ -1,6 +1,7 @@
 #include <gyre/runtime.hpp>
 
 #include <gyre/log.hpp>
+#include <runtime/host/host_thread.hpp>
 #include <runtime/os/stop_signals.hpp>
 #include <runtime/os/system.hpp>
 #include <runtime/runtime_core.hpp>
@@ -44,7 +45,9 @@ Future<> Runtime::undeploy(std::string_view id) { return state_->deployer().unde
 std::vector<DeploymentInfo> Runtime::deployments() const { return state_->deployer().list(); }
 
 Context Runtime::get_or_create_context() const {
-  if (ContextState* caller = detail::calling_context(*state_)) return caller->handle();
+  // What runs beside the numbered loops was chained by a plain thread, and is treated as that.
+  ContextState* caller = detail::calling_context(*state_);
+  if (caller != nullptr && caller->lane().is_numbered()) return caller->handle();
   return ContextState::make(*state_, state_->next_lane(), {});
 }
 
@@ -79,9 +82,9 @@ Result<> Runtime::run_until_signal() {
   detail::Pipe closed = detail::open_pipe();
   Future<> outcome =
       state_->closer().outcome().finally([writer = std::move(closed.writer)]() mutable { writer = {}; });
-  signals.wait_or(closed.reader.get());
+  detail::drive_until_readable({signals.descriptor(), closed.reader.get()});
   state_->closer().begin();
-  Result<> result = outcome.result().get();
+  Result<> result = detail::drive_for_result(outcome);
   if (!result) log::error("{}", result.error().what());
   return result;
 }

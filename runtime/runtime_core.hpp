@@ -11,6 +11,7 @@
 #include <runtime/shared/shared_store.hpp>
 #include <runtime/worker/pools.hpp>
 
+#include <future>
 #include <typeindex>
 
 namespace gyre::detail {
@@ -20,7 +21,7 @@ namespace gyre::detail {
 ///
 /// Beside the users' loops it has the supervisor: a loop of its own, on real time, that runs no user's
 /// handler. Deployments, deadlines and the blocked-thread checker live there, out of reach of a loop that is
-/// blocked.
+/// blocked. One more loop, `gyre-futures`, completes the futures of plain threads, for the same reason.
 class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
  public:
   /// Starts its threads. Throws, and leaves none behind, if the options or the system do not allow it.
@@ -46,18 +47,22 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
   [[nodiscard]] Closer& closer() noexcept { return closer_; }
   [[nodiscard]] bool is_closing() const noexcept { return closer_.has_begun(); }
 
-  [[nodiscard]] int loop_count() const noexcept { return static_cast<int>(lanes_.size()); }
+  [[nodiscard]] int loop_count() const noexcept { return options_.loops; }
   [[nodiscard]] Lane& lane(int index) const noexcept { return *lanes_[static_cast<std::size_t>(index)]; }
-  [[nodiscard]] Lane& next_lane() noexcept { return *lanes_[turns_taken_++ % lanes_.size()]; }
+  [[nodiscard]] Lane& next_lane() noexcept {
+    return *lanes_[turns_taken_++ % static_cast<std::size_t>(loop_count())];
+  }
+
+  /// The numbered lanes, then that of `ambient`.
+  [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const noexcept { return lanes_; }
 
   [[nodiscard]] Lane& supervisor_lane() noexcept { return supervisor_lane_; }
   [[nodiscard]] const Context& supervisor() const noexcept { return *supervisor_; }
 
-  /// The home of the futures that plain threads get. It is on the first loop, and took no turn of the round
-  /// robin.
+  /// The home of the futures that plain threads get. A thread that drives a loop has one of its own there.
   [[nodiscard]] const Context& ambient() const noexcept { return *ambient_; }
 
-  /// The context of the running handler or job, else that one.
+  /// `ContextState::home_for_caller` of the running job's context, else of that one.
   [[nodiscard]] ContextCore& context_for_caller() const noexcept;
 
   template <class T>
@@ -97,7 +102,9 @@ class RuntimeCore : public std::enable_shared_from_this<RuntimeCore> {
 
  private:
   void start_threads();
-  void supervise() noexcept;
+  void start_loops(int spinnable_cores, std::vector<std::future<void>>& preparations);
+  std::packaged_task<void()> preparation(std::optional<int> loop, std::optional<int> core);
+  void supervise(std::packaged_task<void()>& prepare) noexcept;
   void let_go_of_own_contexts() noexcept;
 
   RuntimeOptions options_;

@@ -9,6 +9,7 @@ samples = {
   'worker': gyre_runtime,
   'offload': gyre_runtime,
   'mixed_threading': gyre_runtime,
+  'embedded': gyre_runtime,
   'order_book': gyre_runtime,
 }
 if is_variable('gyre_nats')

@@ -4,6 +4,7 @@
 #include <gyre/detail/blocking_job.hpp>
 #include <gyre/future.hpp>
 #include <gyre/timer.hpp>
+#include <gyre/turn_hook.hpp>
 
 #include <string>
 #include <string_view>
@@ -73,6 +74,11 @@ class Context {
     return detail::start_timer(core(), first_delay, period, handler);
   }
 
+  /// Calls `hook()` in every turn of its loop, for a feed that has no descriptor, such as shared memory. The
+  /// hook says whether it found work. If so, the next turn follows at once; if not, the loop may sleep for up
+  /// to `longest_sleep`. It ends as a timer does. Throws for a worker context.
+  TurnHook on_each_turn(Callback<bool()> hook, Duration longest_sleep = std::chrono::milliseconds(1)) const;
+
   /// Ready no sooner than `delay` from now. Cancelling ends it at once.
   [[nodiscard]] Future<> sleep(Duration delay) const;
 
@@ -124,7 +130,8 @@ class Context {
   /// Whether it has stopped taking handlers.
   [[nodiscard]] bool has_ended() const { return core().phase() >= detail::Phase::sealed; }
 
-  /// The number of the loop that runs it or, for a worker context, watches its sockets and timers.
+  /// The number of the loop that runs it or, for a worker context, watches its sockets and timers. It is -1
+  /// on `gyre-futures`, the thread of the futures that plain threads get.
   [[nodiscard]] int loop_index() const;
 
   /// The id of its verticle's deployment; empty if it has no verticle.

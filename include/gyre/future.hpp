@@ -74,7 +74,8 @@ class Future {
   }
 
   /// Waits, then gives the value or throws the failure. Only a plain thread or a blocking job may wait: in a
-  /// handler, `get` on a future that is not ready throws `Errc::wrong_thread`.
+  /// handler, or on the thread of a `HostLoop`, `get` on a future that is not ready throws
+  /// `Errc::wrong_thread`.
   T get() { return std::move(*this).result().get().value(); }
 
   /// The outcome as a `Result`, for `co_await` or `get` that does not throw the failure.

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gyre {
@@ -83,5 +84,12 @@ struct Metrics {
   BusMetrics bus;
   HttpMetrics http;
 };
+
+/// The snapshot in Prometheus's text format. Each name starts with `prefix` and `_`, so several runtimes can
+/// share a page. Throws if that makes no valid name.
+[[nodiscard]] std::string to_prometheus(const Metrics& metrics, std::string_view prefix = "gyre");
+
+/// The `Content-Type` to serve that text with.
+inline constexpr std::string_view prometheus_content_type = "text/plain; version=0.0.4; charset=utf-8";
 
 }  // namespace gyre

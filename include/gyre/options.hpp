@@ -5,11 +5,15 @@
 #include <gyre/json.hpp>
 #include <gyre/worker_pool.hpp>
 
+#include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gyre {
+
+class HostLoop;
 
 /// The cores that this process may use: its affinity, capped by its CPU quota. Any thread.
 [[nodiscard]] int usable_cores();
@@ -51,9 +55,38 @@ struct CheckerOptions {
   Callback<void(const BlockedThread&)> on_blocked = {};
 };
 
+/// What sets one event loop apart.
+struct LoopOptions {
+  /// The host's loop that runs it, in place of a thread of its own.
+  HostLoop* host = nullptr;
+  /// In place of `RuntimeOptions::waiting`.
+  std::optional<Waiting> waiting = std::nullopt;
+  /// The core that its thread is bound to, on Linux and FreeBSD. Elsewhere the runtime warns, and goes on.
+  std::optional<int> core = std::nullopt;
+};
+
+/// A thread that a runtime has started.
+struct ThreadInfo {
+  /// As the log shows it. The view lives as long as the thread.
+  std::string_view name;
+  /// The index of the event loop that it runs, if any.
+  std::optional<int> loop;
+  /// Whether it belongs to a worker pool.
+  bool is_worker = false;
+};
+
+/// The settings of `Runtime::warm_up`.
+struct WarmUpOptions {
+  /// The threads that each pool should have, up to its size.
+  int workers = std::numeric_limits<int>::max();
+  /// The bytes to hold ready for messages, timers, coroutine frames and buffers, in equal shares for each
+  /// size.
+  std::size_t memory = std::size_t{16} * 1024 * 1024;
+};
+
 /// The settings of a `Runtime`.
 struct RuntimeOptions {
-  /// The number of event loops, each with a thread.
+  /// The number of event loops, each with a thread unless the host runs it.
   int loops = 2 * usable_cores();
   /// The most threads of the default worker pool.
   int workers = 20;
@@ -67,6 +100,11 @@ struct RuntimeOptions {
   Duration deadline = std::chrono::seconds(30);
   /// How many blocking jobs may wait in one pool. More fail with `Errc::overloaded`.
   std::size_t max_waiting_jobs = 1'048'576;
+  /// The settings of the first loops, by index.
+  std::vector<LoopOptions> per_loop = {};
+  /// Runs first on every thread that the runtime starts, so on several at once. The constructor waits for it,
+  /// and throws what it throws; for a worker, which starts later, that is logged.
+  Callback<void(const ThreadInfo&)> on_thread_start = {};
 };
 
 /// The settings of a deployment.

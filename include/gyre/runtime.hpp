@@ -2,6 +2,7 @@
 
 #include <gyre/bus.hpp>
 #include <gyre/context.hpp>
+#include <gyre/metrics.hpp>
 #include <gyre/options.hpp>
 #include <gyre/shared_data.hpp>
 #include <gyre/verticle.hpp>
@@ -37,7 +38,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
 
   /// Closes, and waits for that unless it is called on one of the runtime's own threads. A thread that is
-  /// stuck past the deadline is left behind with all that it needs.
+  /// stuck past the deadline is left behind with all that it needs. The thread of a `HostLoop` runs
+  /// that loop's turns meanwhile.
   ~Runtime();
 
   /// Deploys instances of `V`, each constructed from `args`, and gives the deployment's id once all have
@@ -126,12 +128,20 @@ class Runtime {
   /// The number of event loops.
   [[nodiscard]] int loop_count() const noexcept;
 
+  /// Does ahead what the first messages would have to: it starts the threads of the pools that there are, and
+  /// reserves memory. The caller does part of the work, which takes milliseconds.
+  Future<> warm_up(WarmUpOptions options = {}) const;
+
+  /// A snapshot of its counters. It waits for no loop, so it works while one is blocked.
+  [[nodiscard]] Metrics metrics() const;
+
   /// Drains every server, undeploys newest first, ends every context and stops every thread. All calls share
   /// one outcome. The runtime's own threads cannot wait for that, so they get `Errc::cancelled` at once.
   Future<> close();
 
   /// Blocks a plain thread until SIGINT or SIGTERM arrives or the runtime closes, then closes it. A second
-  /// signal takes its default action. Gives the outcome of closing, and logs it if it is a failure.
+  /// signal takes its default action. Gives the outcome of closing, and logs it if it is a failure. The
+  /// thread of a `HostLoop` runs that loop's turns meanwhile.
   Result<> run_until_signal();
 
  private:

@@ -204,11 +204,7 @@ void Dispatch::deliver_envelope(Ref<Envelope> envelope, ReplyTo reply_to) {
   consumer_->post([mailbox = mailbox_, adopted = envelope.leak()] { arrive(*mailbox, adopted); });
 }
 
-ContextCore& Dispatch::home() const noexcept {
-  ContextCore* handler = current_context();
-  if (handler != nullptr && !ContextState::of(*handler).is_supervisor()) return *handler;
-  return ContextState::of(bus_context_).home_for_plain_threads();
-}
+ContextCore& Dispatch::home() const noexcept { return ContextState::of(bus_context_).home_for_caller(); }
 
 RequestLabel Dispatch::request_label() const { return label_for(mailbox_->name_for_requests()); }
 

@@ -26,6 +26,7 @@ void log_blocked(const BlockedThread& blocked) {
 std::vector<BusyThread> busy_threads(Threads& threads) {
   std::vector<BusyThread> busy;
   threads.for_each([&](const Threads::Member& member) {
+    if (member.is_away.load(std::memory_order_relaxed)) return;
     const ThreadState& state = *member.state;
     const ContextCore* context = state.context.load(std::memory_order_relaxed);
     if (context == nullptr) context = state.job_context.load(std::memory_order_relaxed);
@@ -102,7 +103,7 @@ std::vector<std::string> Checker::stack_of(const BusyThread& thread, Stall& stal
   if (signal == 0 || stall.trace_attempts_left == 0) return {};
   const Result<std::vector<std::uintptr_t>> addresses = capture_stack(signal, [&] {
     runtime_.threads().for_each([&](Threads::Member& member) {
-      if (member.serial == thread.serial) ::pthread_kill(member.thread.native_handle(), signal);
+      if (member.serial == thread.serial) ::pthread_kill(member.handle, signal);
     });
   });
   const bool is_worth_retrying = !addresses && addresses.error().code() == Errc::timeout;

@@ -1,6 +1,8 @@
 #include <runtime/context/context_state.hpp>
 
 #include <gyre/combinators.hpp>
+#include <runtime/host/host_thread.hpp>
+#include <runtime/host/hosted_loop.hpp>
 #include <runtime/runtime_core.hpp>
 #include <runtime/worker/strand.hpp>
 
@@ -40,6 +42,12 @@ ContextState::~ContextState() {
 }
 
 TimePoint ContextCore::now() const noexcept { return static_cast<const ContextState*>(this)->loop().now(); }
+
+ContextCore& ContextState::home_outside_handlers() noexcept {
+  if (!is_worker() && !is_ambient()) return *this;
+  if (const HostedLoop* hosted = loop_driven_here(*runtime_)) return hosted->ambient();
+  return is_worker() ? *stand_in_ : *this;
+}
 
 ContextState* calling_context(const RuntimeCore& runtime) noexcept {
   ContextCore* core = current_context();

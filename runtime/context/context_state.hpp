@@ -20,7 +20,7 @@ class Strand;
 /// A whole context. Its members are for its own handlers, unless they say otherwise.
 class ContextState final : public ContextCore, public Listed<ContextState> {
  public:
-  /// See `RuntimeCore` for the runtime's own two.
+  /// See `RuntimeCore` for the runtime's own.
   enum class Role : std::uint8_t { users, supervisor, ambient };
 
   /// What sets a context apart.
@@ -51,9 +51,13 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
   [[nodiscard]] ContextData& data() noexcept { return data_; }
   [[nodiscard]] bool has_served() const noexcept { return has_served_.load(std::memory_order_relaxed); }
 
-  /// Where a thread that blocks on this context's behalf has its future completed. That is never on a pool,
-  /// whose threads may all be the ones that block.
-  [[nodiscard]] ContextCore& home_for_plain_threads() noexcept { return stand_in_ ? *stand_in_ : *this; }
+  /// The home of a future that the caller gets through this context: that of the running handler, else this
+  /// one. A thread that may block is never given a worker context, whose pool's threads may all be the ones
+  /// that block.
+  [[nodiscard]] ContextCore& home_for_caller() noexcept {
+    ContextCore* handler = current_context();
+    return handler != nullptr && !of(*handler).is_supervisor() ? *handler : home_outside_handlers();
+  }
 
   /// Counting this up sets the stop flag of each of its jobs so far, with no help from the context.
   [[nodiscard]] Atomic<std::uint32_t>& job_recalls() noexcept { return job_recalls_; }
@@ -93,6 +97,7 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
                std::unique_ptr<Strand> strand);
   ~ContextState() override;
 
+  ContextCore& home_outside_handlers() noexcept;
   void on_unreferenced() noexcept override;
   void on_operations_changed() noexcept override;
   void continue_ending() noexcept;

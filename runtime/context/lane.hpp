@@ -9,10 +9,14 @@ namespace gyre::detail {
 /// A loop and the contexts that live on it. The loop runs for as long as any of them does.
 class Lane {
  public:
+  /// The index of the runtime's own lanes.
+  static constexpr int unnumbered = -1;
+
   Lane(int index, const Loop::Settings& settings) : loop_(settings), index_(index) {}
 
   [[nodiscard]] Loop& loop() noexcept { return loop_; }
   [[nodiscard]] int index() const noexcept { return index_; }
+  [[nodiscard]] bool is_numbered() const noexcept { return index_ != unnumbered; }
 
   /// False if the lane is stopping. Any thread.
   bool admit(ContextState& context) {

@@ -2,6 +2,7 @@
 
 #include <gyre/detail/promise_state.hpp>
 #include <gyre/future.hpp>
+#include <runtime/host/host_thread.hpp>
 #include <runtime/text.hpp>
 
 #include <condition_variable>
@@ -112,6 +113,10 @@ void Operation::discard() noexcept {
 void Operation::block() {
   if (this_thread.executor != nullptr) {
     throw Error(Errc::wrong_thread, "get() would block a handler: use co_await or then() instead");
+  }
+  if (drives_a_loop()) {
+    throw Error(Errc::wrong_thread,
+                "get() would stop the loop that this thread drives: use HostLoop::run_until");
   }
   if (waits_for_caller()) {
     throw Error(Errc::wrong_thread,

@@ -61,8 +61,8 @@ Future<> Closer::take_steps() {
   failure.note(co_await within_grace(runtime_, drain_all_servers()).result());
   failure.note(co_await runtime_.deployer().undeploy_all().result());
 
-  for (int index = 0; index < runtime_.loop_count(); ++index) {
-    Lane& lane = runtime_.lane(index);
+  for (const auto& owned : runtime_.lanes()) {
+    Lane& lane = *owned;
     lane.loop().post(nullptr, [&lane] {
       lane.stop_when_empty();
       for (const auto& context : contexts_of(lane, [](ContextState& each) { return !each.deployment(); })) {
@@ -77,8 +77,8 @@ Future<> Closer::take_steps() {
 
 Future<> Closer::drain_all_servers() {
   std::vector<Future<>> lanes;
-  for (int index = 0; index < runtime_.loop_count(); ++index) {
-    Lane& lane = runtime_.lane(index);
+  for (const auto& owned : runtime_.lanes()) {
+    Lane& lane = *owned;
     if (!lane.has_served()) continue;  // it may be blocked
     const Promise<std::vector<Ref<ContextState>>> found(runtime_.supervisor());
     lane.loop().post(nullptr, [&lane, found] {
@@ -115,11 +115,16 @@ void Closer::on_supervisor_done() {
   supervisor_done_.notify_all();
 }
 
-bool Closer::wait_for_supervisor() {
+TimePoint Closer::end_of_patience() {
   // At the deadline, all that was waiting its turn is ended at once. This is the time that it gets.
   constexpr std::chrono::seconds last_chance(1);
+  const std::scoped_lock lock(mutex_);
+  return after(after(began_, runtime_.options().deadline), last_chance);
+}
+
+bool Closer::wait_for_supervisor() {
+  const TimePoint limit = end_of_patience();
   std::unique_lock lock(mutex_);
-  const TimePoint limit = after(after(began_, runtime_.options().deadline), last_chance);
   return supervisor_done_.wait_until(lock, limit, [this] { return is_supervisor_done_; });
 }
 

@@ -26,7 +26,10 @@ class Closer {
   /// The outcome of the close, whenever that begins.
   Future<> outcome();
 
-  /// Waits until the supervisor is done, but not much past the deadline. True if it is.
+  /// When to stop waiting for a close that has begun: a little past its deadline.
+  [[nodiscard]] TimePoint end_of_patience();
+
+  /// Waits until the supervisor is done, but no longer than that. True if it is.
   bool wait_for_supervisor();
 
   /// The supervisor's last act.

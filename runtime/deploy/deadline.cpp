@@ -28,6 +28,11 @@ std::vector<std::string> what_is_stuck(RuntimeCore& runtime, const DeploymentRec
     stuck.push_back(
         fmt::format("{} is blocked{}", thread.role.name, deployment ? " in " + deployment->describe() : ""));
   }
+  runtime.threads().for_each([&](const Threads::Member& member) {
+    if (member.is_away && member.last_visit.load() < long_ago) {
+      stuck.push_back(fmt::format("{} gets no turns from its host", member.role.name));
+    }
+  });
   if (stuck.empty()) stuck.emplace_back("there was more to do than fitted");
   return stuck;
 }

@@ -29,7 +29,7 @@ constexpr auto stream_gap = 2us;
 
 Loop::Loop(const Settings& settings)
     : TaskRunner(segment_size, spare_segments),
-      poller_(std::in_place),
+      poller_(settings.poller ? settings.poller : std::make_shared<Poller>()),
       manual_time_(settings.manual_time),
       waiting_(settings.waiting),
       spin_policy_(settings.waiting == Waiting::adaptive ? settings.spinnable_cores : 0),
@@ -38,8 +38,46 @@ Loop::Loop(const Settings& settings)
 }
 
 void Loop::run() noexcept {
+  start_running();
+  while (!is_stopping_) turn(TimePoint::max());
+  finish();
+}
+
+bool Loop::run_for_host(TimePoint limit) noexcept {
+  start_running();
+  // Even with nothing to watch: only a poll takes a wake-up out of the descriptor.
+  if (!has_events()) poller_->poll(events_);
+  is_freshly_polled_ = true;
+  turn(limit);
+  if (is_stopping_) {
+    finish();
+    return false;
+  }
+  this_thread.executor = nullptr;
+  spin_policy_.give_up_core();
+  const TimePoint due = next_turn();
+  awaits_host_ = due > now_ && remote().begin_sleep();
+  if (awaits_host_) {
+    poller_->wake_at(due);
+  } else {
+    poller_->wake();
+  }
+  return true;
+}
+
+TimePoint Loop::next_turn() noexcept {
+  if (waiting_ == Waiting::spin || has_events() || has_tasks() || wheel_.next_work() <= timer_time())
+    return now_;
+  return std::min(feeds_due_, manual_time_ != nullptr ? TimePoint::max() : wheel_.next_work());
+}
+
+void Loop::start_running() noexcept {
   this_thread.executor = this;
-  while (!is_stopping_) turn();
+  if (std::exchange(awaits_host_, false) && remote().end_sleep()) ++wakes_owed_;
+  now_ = read_clock_between_handlers();
+}
+
+void Loop::finish() noexcept {
   close_queues();
   this_thread.executor = nullptr;
   observers_.clear();
@@ -55,26 +93,36 @@ void Loop::wake() noexcept {
   wakes_done_.fetch_add(1, std::memory_order_release);
 }
 
-void Loop::turn() {
-  wait();
-  if (has_events()) handle_events();
+void Loop::turn(TimePoint limit) {
+  wait(std::min(limit, feeds_due_));
+  is_freshly_polled_ = false;
+  meter_.begin_turn(now_);
+  const bool had_events = has_events();
+  const std::uint32_t handlers_before = this_thread.handlers_started.load(std::memory_order_relaxed);
+  if (had_events) handle_events();
   if (wheel_.next_work() <= timer_time()) fire_timers();
   is_fed_a_stream_ = run_tasks(task_budget_, now_) >= tasks_of_a_stream;
+  const std::uint32_t idle_feeds = feeds_due_ != TimePoint::max() || !feeds_.empty() ? ask_feeds() : 0;
   flush();
   this_thread.context.store(nullptr, std::memory_order_relaxed);
+
+  const std::uint32_t handlers =
+      this_thread.handlers_started.load(std::memory_order_relaxed) - handlers_before - idle_feeds;
+  handlers_run_ += handlers;
+  now_ = read_clock_between_handlers();
+  meter_.end_turn(now_, had_events || handlers > 0);
   if (!observers_.empty()) [[unlikely]]
     tell_observers();
 }
 
-void Loop::wait() {
-  now_ = read_clock_between_handlers();
+void Loop::wait(TimePoint limit) {
   if (has_events()) return;
   const TimePoint timer_work = wheel_.next_work();
-  if (!local().empty() || timer_work <= timer_time()) return poll();
+  if (!local().empty() || timer_work <= timer_time() || limit <= now_) return poll();
 
   // A manual clock posts a task when it has moved.
   TimePoint deadline = manual_time_ != nullptr ? TimePoint::max() : timer_work;
-  const TimePoint spin_end = now_ + SpinPolicy::longest_spin;
+  const TimePoint spin_end = std::min<TimePoint>(now_ + SpinPolicy::longest_spin, limit);
   if (waiting_ == Waiting::spin || (deadline <= spin_end && spin_policy_.claim_core())) {
     spin_until(std::min(deadline, spin_end));
     return;
@@ -89,7 +137,7 @@ void Loop::wait() {
       deadline > now_ + SpinPolicy::longest_spin) {
     deadline -= SpinPolicy::longest_spin;
   }
-  sleep_until(deadline);
+  sleep_until(std::min(deadline, limit));
 }
 
 bool Loop::spin_until(TimePoint end) {
@@ -130,7 +178,7 @@ void Loop::sleep_until(TimePoint deadline) {
 }
 
 void Loop::poll() {
-  if (watched_ > 0) poller_->poll(events_);
+  if (watched_ > 0 && !std::exchange(is_freshly_polled_, false)) poller_->poll(events_);
 }
 
 void Loop::handle_events() {
@@ -148,11 +196,37 @@ void Loop::handle_events() {
 
 void Loop::fire_timers() {
   wheel_.advance(timer_time(), alarm_moves_per_turn);
-  timer_budget_.spend(now_, [this] {
+  bool is_the_oldest = manual_time_ == nullptr;  // no timer is late on a manual clock
+  timer_budget_.spend(now_, [&] {
     Alarm* alarm = wheel_.pop_due();
-    if (alarm != nullptr) alarm->fire();
-    return alarm != nullptr;
+    if (alarm == nullptr) return false;
+    counts_.add_on_loop(Counted::timers, -1);
+    if (std::exchange(is_the_oldest, false)) meter_.note_lag(now_, now_ - alarm->deadline());
+    alarm->fire();
+    return true;
   });
+}
+
+/// Gives the number of feeds that had no work.
+std::uint32_t Loop::ask_feeds() noexcept {
+  std::uint32_t idle = 0;
+  feeds_due_ = TimePoint::max();
+  List<Feed> left;  // a feed may add another
+  left.splice(feeds_);
+  while (Feed* feed = left.pop_front()) {
+    feeds_.push_back(*feed);
+    feeds_due_ = std::min(feeds_due_, after(now_, feed->longest_sleep()));
+    if (feed->on_turn()) {
+      last_fed_ = feeds_due_ = now_;
+    } else {
+      ++idle;
+    }
+  }
+  // Spinning inside `wait` would not ask them, so a loop with feeds spins by taking turns.
+  const bool spins =
+      waiting_ == Waiting::spin || (now_ < last_fed_ + SpinPolicy::longest_spin && spin_policy_.claim_core());
+  if (spins && !feeds_.empty()) feeds_due_ = now_;
+  return idle;
 }
 
 void Loop::flush() noexcept {
@@ -180,16 +254,27 @@ void Loop::unwatch(int descriptor, IoHandler& handler, Interest interest) noexce
   }
 }
 
+LoopMetrics Loop::metrics() noexcept {
+  const std::int64_t started = local().tasks_started() + remote().tasks_started();
+  const std::int64_t posted = local().places_taken() + remote().places_taken();
+  const TimePoint now = real_now();
+  return {.tasks = static_cast<std::uint64_t>(started),
+          .queued_tasks = static_cast<std::uint64_t>(std::max(posted, started) - started),
+          .lag = meter_.lag(now),
+          .busy_time = meter_.busy_time(now),
+          .timers = counts_.get(Counted::timers),
+          .connections = counts_.get(Counted::open_connections),
+          .accepted_connections = counts_.get(Counted::accepted_connections)};
+}
+
 void Loop::observe_turn_end(Callback<void(const Status&)> observer) {
-  ++observers_ever_;
+  --handlers_run_;
   observers_.push_back(std::move(observer));
 }
 
 void Loop::tell_observers() {
   const Status status{
-      .handlers_run = this_thread.handlers_started.load(std::memory_order_relaxed) - observers_ever_,
-      .has_tasks = has_tasks(),
-      .next_timer_work = wheel_.next_work()};
+      .handlers_run = handlers_run_, .has_tasks = has_tasks(), .next_timer_work = wheel_.next_work()};
   for (const auto& observer : std::exchange(observers_, {})) observer(status);
 }
 

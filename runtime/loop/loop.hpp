@@ -1,16 +1,18 @@
 #pragma once
 
-// An event loop. One turn is: wait or poll, I/O handlers, due timers, queued tasks, flush.
-// Each of the middle three has a `Budget`, and what it leaves undone comes first in the next turn.
+// An event loop. One turn is: wait or poll, I/O handlers, due timers, queued tasks, feeds, flush.
+// I/O, timers and tasks each have a `Budget`, and what it leaves undone comes first in the next turn.
 
+#include <gyre/metrics.hpp>
 #include <gyre/options.hpp>
 #include <runtime/loop/poller.hpp>
 #include <runtime/loop/spin_policy.hpp>
 #include <runtime/loop/task_runner.hpp>
 #include <runtime/loop/timer_wheel.hpp>
 #include <runtime/metrics/loop_counts.hpp>
+#include <runtime/metrics/turn_meter.hpp>
 
-#include <optional>
+#include <memory>
 
 namespace gyre::detail {
 
@@ -32,6 +34,22 @@ class Flushable : public IoHandler, public Listed<Flushable> {
   ~Flushable() = default;
 };
 
+/// A source of work that has no descriptor, and so is asked in every turn. Unlisting it ends that.
+class Feed : public Listed<Feed> {
+ public:
+  /// Whether there was work. It starts exactly one handler.
+  virtual bool on_turn() noexcept = 0;
+
+  [[nodiscard]] std::chrono::nanoseconds longest_sleep() const noexcept { return longest_sleep_; }
+
+ protected:
+  explicit Feed(std::chrono::nanoseconds longest_sleep) noexcept : longest_sleep_(longest_sleep) {}
+  ~Feed() = default;
+
+ private:
+  std::chrono::nanoseconds longest_sleep_;
+};
+
 /// Posting works from any thread. All else is for the thread that runs the loop.
 class Loop final : public TaskRunner {
  public:
@@ -39,11 +57,13 @@ class Loop final : public TaskRunner {
     Waiting waiting = Waiting::block;
     int spinnable_cores = 0;
     const ManualTime* manual_time = nullptr;
+    std::shared_ptr<Poller> poller = nullptr;  ///< A host's. By default it makes its own.
   };
 
   /// How a turn ended.
   struct Status {
-    std::uint32_t handlers_run;  ///< Ever, modulo 2^32, apart from the tasks that asked for this.
+    std::uint32_t
+        handlers_run;  ///< Ever, modulo 2^32, apart from idle feeds and the tasks that asked for this.
     bool has_tasks;
     TimePoint next_timer_work;
   };
@@ -54,6 +74,13 @@ class Loop final : public TaskRunner {
   void run() noexcept;
   void stop() noexcept { is_stopping_ = true; }
 
+  /// In place of `run`: one turn, which waits no later than `limit`. Until the next, the poller's descriptor
+  /// is readable whenever one is due. False if it was the last.
+  bool run_for_host(TimePoint limit) noexcept;
+
+  /// When a turn is due, as far as the queues and timers tell.
+  [[nodiscard]] TimePoint next_turn() noexcept;
+
   /// The time of its timers. Any thread.
   [[nodiscard]] TimePoint now() const noexcept {
     return manual_time_ != nullptr ? manual_time_->now() : real_now();
@@ -61,8 +88,26 @@ class Loop final : public TaskRunner {
 
   [[nodiscard]] LoopCounts& counts() noexcept { return counts_; }
 
-  void schedule(Alarm& alarm) override { wheel_.insert(alarm); }
-  void unschedule(Alarm& alarm) noexcept override { wheel_.remove(alarm); }
+  /// Any thread.
+  [[nodiscard]] LoopMetrics metrics() noexcept;
+
+  void schedule(Alarm& alarm) override {
+    wheel_.insert(alarm);
+    counts_.add_on_loop(Counted::timers, 1);
+  }
+
+  void unschedule(Alarm& alarm) noexcept override {
+    wheel_.remove(alarm);
+    counts_.add_on_loop(Counted::timers, -1);
+  }
+
+  void add_feed(Feed& feed) noexcept {
+    feeds_.push_back(feed);
+    feeds_due_ = now_;
+  }
+
+  /// Makes room ahead for a burst of posts from other threads.
+  void reserve_queue() { remote().fill_spares(); }
 
   /// If the kernel refuses, the handler gets an event that says so.
   void watch(int descriptor, IoHandler& handler, Interest interest);
@@ -86,13 +131,16 @@ class Loop final : public TaskRunner {
  private:
   void wake() noexcept override;
 
-  void turn();
-  void wait();
+  void start_running() noexcept;
+  void finish() noexcept;
+  void turn(TimePoint limit);
+  void wait(TimePoint limit);
   bool spin_until(TimePoint end);
   void sleep_until(TimePoint deadline);
   void poll();
   void handle_events();
   void fire_timers();
+  std::uint32_t ask_feeds() noexcept;
   void flush() noexcept;
   void tell_observers();
 
@@ -102,7 +150,7 @@ class Loop final : public TaskRunner {
   }
 
   // Read by the producers that wake it.
-  std::optional<Poller> poller_;
+  std::shared_ptr<Poller> poller_;
   const ManualTime* manual_time_;
   Atomic<std::uint32_t> wakes_done_ = 0;
 
@@ -111,6 +159,8 @@ class Loop final : public TaskRunner {
   SpinPolicy spin_policy_;
   bool is_stopping_ = false;
   bool is_fed_a_stream_ = false;
+  bool is_freshly_polled_ = false;
+  bool awaits_host_ = false;    ///< It is between a host's turns, and has asked the producers for a wake-up.
   TimePoint now_ = real_now();  ///< The last reading of the real clock.
 
   std::vector<Event> events_;
@@ -118,13 +168,18 @@ class Loop final : public TaskRunner {
   std::size_t watched_ = 0;
   List<Flushable> unflushed_;
 
+  List<Feed> feeds_;
+  TimePoint feeds_due_ = TimePoint::max();
+  TimePoint last_fed_;
+
   Budget io_budget_;
   Budget timer_budget_;
   Budget task_budget_;
 
   std::vector<Callback<void(const Status&)>> observers_;
-  std::uint32_t observers_ever_ = 0;
+  std::uint32_t handlers_run_ = 0;
 
+  TurnMeter meter_;
   LoopCounts counts_;
   TimerWheel wheel_;
 };

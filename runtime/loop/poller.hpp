@@ -32,7 +32,7 @@ struct Event {
   Readiness readiness;
 };
 
-/// Only `wake` may be called from another thread. No descriptor survives an exec.
+/// Only `wake` and `descriptor` may be called from another thread. No descriptor survives an exec.
 class Poller {
  public:
   /// The most events that one wait reports.
@@ -58,6 +58,12 @@ class Poller {
 
   /// Ends the current or next wait.
   void wake() noexcept;
+
+  /// Readable for as long as a poll has an event or a wake-up to find. It lets another loop do the waiting.
+  [[nodiscard]] int descriptor() const noexcept;
+
+  /// Makes that descriptor readable by the deadline, which lies ahead, and perhaps sooner.
+  void wake_at(TimePoint deadline);
 
  private:
   struct Kernel;

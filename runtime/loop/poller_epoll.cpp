@@ -94,9 +94,15 @@ void Poller::remove(int descriptor, Interest /*interest*/) noexcept {
 void Poller::poll(std::vector<Event>& events) { kernel_->collect(events, 0); }
 
 void Poller::wait(std::vector<Event>& events, TimePoint deadline) {
+  wake_at(deadline);
+  kernel_->collect(events, -1);
+}
+
+int Poller::descriptor() const noexcept { return kernel_->epoll.get(); }
+
+void Poller::wake_at(TimePoint deadline) {
   // A timer that is set too soon is left alone: one needless wake-up is cheaper than a call for each wait.
   if (deadline < kernel_->timer_deadline) kernel_->set_timer(deadline);
-  kernel_->collect(events, -1);
 }
 
 void Poller::wake() noexcept { ::eventfd_write(kernel_->waker.get(), 1); }

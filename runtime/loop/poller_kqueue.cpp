@@ -39,7 +39,8 @@ struct Poller::Kernel {
     const int count = ::kevent(queue.get(), nullptr, 0, ready.data(), batch, timeout);
     if (count < 0 && errno != EINTR) throw Error::from_errno(errno, "kevent");
     for (const auto& event : std::span(ready.data(), count < 0 ? 0 : static_cast<std::size_t>(count))) {
-      if (event.filter == EVFILT_USER) continue;
+      if (event.filter == EVFILT_TIMER) timer_deadline = TimePoint::max();
+      if (event.filter == EVFILT_USER || event.filter == EVFILT_TIMER) continue;
       // EV_EOF is ignored: it comes while data is still buffered, and a read finds the real end.
       events.push_back(
           {.token = event.udata,
@@ -48,6 +49,7 @@ struct Poller::Kernel {
   }
 
   Descriptor queue;
+  TimePoint timer_deadline = TimePoint::max();
   std::array<struct kevent, batch> ready;
 };
 
@@ -89,6 +91,24 @@ void Poller::wait(std::vector<Event>& events, TimePoint deadline) {
   const timespec timeout{.tv_sec = static_cast<time_t>(seconds.count()),
                          .tv_nsec = static_cast<long>((left - seconds).count())};
   kernel_->collect(events, &timeout);
+}
+
+int Poller::descriptor() const noexcept { return kernel_->queue.get(); }
+
+void Poller::wake_at(TimePoint deadline) {
+  // A timer that is set too soon is left alone: one needless wake-up is cheaper than a call for each turn.
+  if (deadline >= kernel_->timer_deadline) return;
+  constexpr std::uintptr_t timer = 0;
+  // Not every kernel lets a second EV_ADD replace the time.
+  if (kernel_->timer_deadline != TimePoint::max()) kernel_->apply(timer, EVFILT_TIMER, EV_DELETE, 0, nullptr);
+  const auto left = std::clamp<std::chrono::nanoseconds>(
+      deadline - std::chrono::steady_clock::now(), std::chrono::microseconds(1), std::chrono::hours(24));
+  struct kevent change{};
+  EV_SET(&change, timer, EVFILT_TIMER, EV_ADD | EV_ONESHOT, NOTE_NSECONDS, left.count(), nullptr);
+  if (::kevent(kernel_->queue.get(), &change, 1, nullptr, 0, nullptr) != 0 && errno != EINTR) {
+    throw Error::from_errno(errno, "kevent");
+  }
+  kernel_->timer_deadline = deadline;
 }
 
 void Poller::wake() noexcept { kernel_->apply(waker, EVFILT_USER, 0, NOTE_TRIGGER, nullptr); }

@@ -18,16 +18,17 @@ TaskQueue::~TaskQueue() {
 
 TaskQueue::Place TaskQueue::reserve_slowly(std::size_t size) {
   std::byte* fresh = nullptr;
-  std::uintptr_t tail = tail_.load(std::memory_order_relaxed);
+  std::uint64_t tail = tail_.load(std::memory_order_relaxed);
   Place place{.task = nullptr, .must_wake = false};
   while (place.task == nullptr && (tail & closed) == 0) {
     const bool needs_segment = !fits(tail & ~flags, size);
     if (needs_segment && fresh == nullptr) fresh = take_segment();
     std::byte* start = needs_segment ? fresh : address(tail);
-    if (!tail_.compare_exchange_weak(tail, reinterpret_cast<std::uintptr_t>(start + size),
+    if (!tail_.compare_exchange_weak(tail, reinterpret_cast<std::uintptr_t>(start + size) + one_place,
                                      std::memory_order_acq_rel, std::memory_order_relaxed)) {
       continue;
     }
+    earlier_places_.fetch_add(places_in(tail), std::memory_order_release);
     if (needs_segment) {
       Task& link = Task::at(address(tail));
       link.next_segment = std::exchange(fresh, nullptr);
@@ -40,7 +41,8 @@ TaskQueue::Place TaskQueue::reserve_slowly(std::size_t size) {
 }
 
 bool TaskQueue::begin_sleep() noexcept {
-  auto position = reinterpret_cast<std::uintptr_t>(head_);
+  std::uint64_t position =
+      reinterpret_cast<std::uintptr_t>(head_) | (tail_.load(std::memory_order_relaxed) & count_bits);
   return tail_.compare_exchange_strong(position, position | sleeping, std::memory_order_acq_rel,
                                        std::memory_order_relaxed);
 }
@@ -81,13 +83,25 @@ std::byte* TaskQueue::take_spare() noexcept {
 
 std::byte* TaskQueue::take_segment() {
   if (std::byte* spare = take_spare()) return spare;
-  void* segment = ::operator new(segment_size_, std::align_val_t{segment_size_});
-  return static_cast<std::byte*>(std::memset(segment, 0, segment_size_));
+  return static_cast<std::byte*>(std::memset(new_segment(), 0, segment_size_));
+}
+
+std::byte* TaskQueue::new_segment() const {
+  return static_cast<std::byte*>(::operator new(segment_size_, std::align_val_t{segment_size_}));
+}
+
+bool TaskQueue::has_room_for_spare() const noexcept {
+  return spares_given_.load(std::memory_order_relaxed) - spares_taken_.load(std::memory_order_acquire) <
+         spares_.size();
+}
+
+void TaskQueue::fill_spares() {
+  for (std::size_t left = spares_.size(); left > 0 && has_room_for_spare(); --left) recycle(new_segment());
 }
 
 void TaskQueue::recycle(std::byte* segment) noexcept {
+  if (!has_room_for_spare()) return free_segment(segment);
   const std::uint64_t given = spares_given_.load(std::memory_order_relaxed);
-  if (given - spares_taken_.load(std::memory_order_acquire) == spares_.size()) return free_segment(segment);
   std::memset(segment, 0, segment_size_);
   spares_[given % spares_.size()].store(segment, std::memory_order_relaxed);
   spares_given_.store(given + 1, std::memory_order_release);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <gyre/detail/list.hpp>
+#include <gyre/detail/tally.hpp>
 #include <gyre/error.hpp>
 #include <gyre/metrics.hpp>
-#include <runtime/metrics/tally.hpp>
 
 #include <mutex>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runtime/metrics/tally.hpp>
+#include <gyre/detail/tally.hpp>
 
 #include <array>
 

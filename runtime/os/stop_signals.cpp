@@ -1,9 +1,8 @@
 #include <runtime/os/stop_signals.hpp>
 
-#include <gyre/error.hpp>
 #include <runtime/os/system.hpp>
 
-#include <poll.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -73,14 +72,6 @@ StopSignals::~StopSignals() {
   for (std::size_t i = 0; i < stop_signals.size(); ++i)
     ::sigaction(stop_signals[i], &state.previous[i], nullptr);
   state.pipe = {};
-}
-
-void StopSignals::wait_or(int descriptor) const {
-  std::array<pollfd, 2> either{{{.fd = signalled_, .events = POLLIN, .revents = 0},
-                                {.fd = descriptor, .events = POLLIN, .revents = 0}}};
-  while (::poll(either.data(), either.size(), -1) < 0) {
-    if (errno != EINTR && errno != EAGAIN) throw Error::from_errno(errno, "wait for a signal");
-  }
 }
 
 }  // namespace gyre::detail

@@ -11,8 +11,8 @@ class StopSignals {
   StopSignals& operator=(const StopSignals&) = delete;
   ~StopSignals();
 
-  /// Blocks until the signal has come or `descriptor` is readable.
-  void wait_or(int descriptor) const;
+  /// Readable once the signal has come.
+  [[nodiscard]] int descriptor() const noexcept { return signalled_; }
 
  private:
   int signalled_;

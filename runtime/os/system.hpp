@@ -16,6 +16,9 @@ std::vector<int> thread_affinity();
 /// Does nothing where threads cannot be bound to cores.
 void set_thread_affinity(const std::vector<int>& cores) noexcept;
 
+/// Binds the calling thread to one core. False where the system has no such thing; throws if it refuses.
+[[nodiscard]] bool pin_thread(int core);
+
 /// The CPU time that the process may use, in cores, if it is limited.
 std::optional<double> cpu_quota();
 

@@ -6,6 +6,11 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#ifdef __FreeBSD__
+#include <sys/param.h>
+// It needs the one above.
+#include <sys/cpuset.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -15,6 +20,41 @@
 
 namespace gyre::detail {
 
+#ifdef __FreeBSD__
+
+namespace {
+
+bool bind_to(const std::vector<int>& cores) noexcept {
+  cpuset_t set{};
+  for (const int core : cores) {
+    if (core < CPU_SETSIZE) CPU_SET(static_cast<std::size_t>(core), &set);
+  }
+  return ::cpuset_setaffinity(CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof set, &set) == 0;
+}
+
+}  // namespace
+
+std::vector<int> thread_affinity() {
+  cpuset_t set{};
+  if (::cpuset_getaffinity(CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof set, &set) != 0) {
+    throw Error::from_errno(errno, "cpuset_getaffinity");
+  }
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(static_cast<std::size_t>(core), &set)) cores.push_back(core);
+  }
+  return cores;
+}
+
+void set_thread_affinity(const std::vector<int>& cores) noexcept { bind_to(cores); }
+
+bool pin_thread(int core) {
+  if (!bind_to({core})) throw Error::from_errno(errno, "cpuset_setaffinity");
+  return true;
+}
+
+#else
+
 std::vector<int> thread_affinity() {
   std::vector<int> cores(std::max(1U, std::thread::hardware_concurrency()));
   std::iota(cores.begin(), cores.end(), 0);
@@ -22,6 +62,10 @@ std::vector<int> thread_affinity() {
 }
 
 void set_thread_affinity(const std::vector<int>& /*cores*/) noexcept {}
+
+bool pin_thread(int /*core*/) { return false; }
+
+#endif
 
 std::optional<double> cpu_quota() { return std::nullopt; }
 

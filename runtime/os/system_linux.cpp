@@ -37,6 +37,14 @@ void set_thread_affinity(const std::vector<int>& cores) noexcept {
   ::sched_setaffinity(0, sizeof set, set.data());
 }
 
+bool pin_thread(int core) {
+  CoreSet set{};
+  CPU_SET_S(static_cast<std::size_t>(core), sizeof set, set.data());  // one out of range leaves it empty
+  if (::sched_setaffinity(0, sizeof set, set.data()) != 0)
+    throw Error::from_errno(errno, "sched_setaffinity");
+  return true;
+}
+
 std::optional<double> cpu_quota() { return cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"); }
 
 void set_system_thread_name(const std::string& name) noexcept {

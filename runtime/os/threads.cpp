@@ -26,20 +26,36 @@ RoleScope::RoleScope(const ThreadRole& role) noexcept {
 
 RoleScope::~RoleScope() { current_role = nullptr; }
 
-Threads::Threads(std::weak_ptr<void> holder) : holder_(std::move(holder)), affinity_(thread_affinity()) {}
+GuestScope::GuestScope(Threads::Member& guest) noexcept : guest_(guest) {
+  current_role = &guest.role;
+  guest.is_away.store(false, std::memory_order_relaxed);
+}
+
+GuestScope::~GuestScope() {
+  const std::chrono::nanoseconds reading(this_thread.last_clock_reading.load(std::memory_order_relaxed));
+  guest_.last_visit.store(TimePoint(reading), std::memory_order_relaxed);
+  guest_.is_away.store(true, std::memory_order_relaxed);
+  current_role = nullptr;
+}
+
+Threads::Threads(std::weak_ptr<void> holder, StartHook on_start)
+    : holder_(std::move(holder)), affinity_(thread_affinity()), on_start_(std::move(on_start)) {}
 
 Threads::~Threads() {
   if (last_ended_.joinable()) last_ended_.detach();  // it may be the caller
 }
 
+Threads::Place Threads::add(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit) {
+  const auto member = running_.emplace(running_.end());
+  member->serial = started_++;
+  member->role = {.owner = this, .kind = kind, .name = std::move(name), .time_limit = time_limit};
+  return member;
+}
+
 void Threads::start(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit,
                     Callback<void()> body) {
   const std::scoped_lock lock(mutex_);
-  const auto member = running_.insert(
-      running_.end(),
-      {.serial = started_++,
-       .role = {.owner = this, .kind = kind, .name = std::move(name), .time_limit = time_limit},
-       .thread = {}});
+  const auto member = add(kind, std::move(name), time_limit);
   try {
     member->thread = std::thread([this, member, holder = holder_.lock(), body = std::move(body)]() mutable {
       run(member, std::move(body));
@@ -51,24 +67,62 @@ void Threads::start(ThreadRole::Kind kind, std::string name, std::chrono::nanose
   }
 }
 
-void Threads::run(std::list<Member>::iterator member, Callback<void()> body) {
+Threads::Place Threads::admit_guest(std::string name, std::chrono::nanoseconds time_limit,
+                                    const ThreadState& state, pthread_t handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto guest = add(ThreadRole::Kind::loop, std::move(name), time_limit);
+  guest->state = &state;
+  guest->handle = handle;
+  guest->is_away = true;
+  return guest;
+}
+
+void Threads::dismiss_guest(Place guest) { remove(guest, std::unique_lock(mutex_), {}); }
+
+void Threads::call_start_hook(std::optional<int> loop) {
+  std::unique_lock lock(mutex_);
+  const StartHook hook = on_start_;
+  lock.unlock();
+  if (hook) hook({.name = current_role->name, .loop = loop, .is_worker = on_worker_thread()});
+}
+
+bool Threads::has_start_hook() {
+  const std::scoped_lock lock(mutex_);
+  return static_cast<bool>(on_start_);
+}
+
+void Threads::drop_start_hook() {
+  std::unique_lock lock(mutex_);
+  const StartHook hook = std::exchange(on_start_, {});
+  lock.unlock();  // its destructor is users' code
+}
+
+void Threads::run(Place member, Callback<void()> body) {
   {
     const RoleScope role(member->role);
-    if (member->role.kind == ThreadRole::Kind::worker) set_thread_affinity(affinity_);
+    if (member->role.kind == ThreadRole::Kind::worker) {
+      set_thread_affinity(affinity_);
+      call_and_report([this] { call_start_hook(std::nullopt); });
+    }
     {
       const std::scoped_lock lock(mutex_);
       member->state = &this_thread;
+      member->handle = ::pthread_self();
     }
     std::exchange(body, {})();
   }
 
   std::unique_lock lock(mutex_);
   std::thread previous = std::exchange(last_ended_, std::move(member->thread));
+  remove(member, std::move(lock), std::move(previous));
+}
+
+void Threads::remove(Place member, std::unique_lock<std::mutex> lock, std::thread to_join) {
   running_.erase(member);
   const auto waiting =
       running_.empty() ? std::exchange(waiting_for_none_, {}) : std::vector<Callback<void()>>();
   lock.unlock();
-  if (previous.joinable()) previous.join();
+  if (to_join.joinable()) to_join.join();
   for (const auto& notify : waiting) notify();
 }
 
@@ -108,7 +162,8 @@ std::string_view thread_name() {
   ::pthread_getname_np(::pthread_self(), name.data(), name.size());
   const std::string_view own = name.data();
   // On Linux a thread starts with the name of the one that made it.
-  const bool is_inherited = own.starts_with("gyre-loop-") || own.starts_with("gyre-worker-");
+  const bool is_inherited =
+      own.starts_with("gyre-loop-") || own.starts_with("gyre-worker-") || own == "gyre-futures";
   return own.empty() || is_inherited ? "unnamed" : own;
 }
 

@@ -3,6 +3,7 @@
 #include <gyre/callback.hpp>
 #include <gyre/clock.hpp>
 #include <gyre/detail/this_thread.hpp>
+#include <gyre/options.hpp>
 
 #include <pthread.h>
 
@@ -41,16 +42,22 @@ class RoleScope {
 /// The loop and worker threads of one runtime. Any thread.
 class Threads {
  public:
-  /// A thread that is running.
+  /// A thread that is running, or a guest: a host's thread, which is the runtime's only during a turn.
   struct Member {
-    std::uint64_t serial;
-    ThreadRole role;
+    std::uint64_t serial = 0;
+    ThreadRole role{};
     std::thread thread;
     const ThreadState* state = nullptr;  ///< Null until it has begun.
+    pthread_t handle{};
+    Atomic<bool> is_away = false;                                     ///< A guest, between turns.
+    Atomic<TimePoint> last_visit = std::chrono::steady_clock::now();  ///< When a guest's last turn ended.
   };
 
+  using Place = std::list<Member>::iterator;
+  using StartHook = Callback<void(const ThreadInfo&)>;
+
   /// `holder` is what owns this set. Each thread keeps it alive.
-  explicit Threads(std::weak_ptr<void> holder);
+  Threads(std::weak_ptr<void> holder, StartHook on_start);
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
   ~Threads();
@@ -58,6 +65,16 @@ class Threads {
   /// Starts a thread with the affinity that the set was made with. Throws if the system refuses.
   void start(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit,
              Callback<void()> body);
+
+  /// A guest counts as a thread that is left until it is dismissed, which comes before its thread ends.
+  Place admit_guest(std::string name, std::chrono::nanoseconds time_limit, const ThreadState& state,
+                    pthread_t handle);
+  void dismiss_guest(Place guest);
+
+  /// Calls the users' hook for the calling thread. A worker does so by itself.
+  void call_start_hook(std::optional<int> loop);
+  [[nodiscard]] bool has_start_hook();
+  void drop_start_hook();
 
   /// Calls `visit(member)` for each thread, none of which can end meanwhile.
   template <class F>
@@ -77,15 +94,30 @@ class Threads {
   [[nodiscard]] bool is_own_thread() const noexcept;
 
  private:
-  void run(std::list<Member>::iterator member, Callback<void()> body);
+  Place add(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit);
+  void run(Place member, Callback<void()> body);
+  void remove(Place member, std::unique_lock<std::mutex> lock, std::thread to_join);
 
   std::weak_ptr<void> holder_;
   std::vector<int> affinity_;
   std::mutex mutex_;
+  StartHook on_start_;
   std::list<Member> running_;
   std::uint64_t started_ = 0;
   std::thread last_ended_;  ///< Each thread that ends joins the one before.
   std::vector<Callback<void()>> waiting_for_none_;
+};
+
+/// Gives a guest its role for one turn. The system's name for the thread stays the host's.
+class GuestScope {
+ public:
+  explicit GuestScope(Threads::Member& guest) noexcept;
+  GuestScope(const GuestScope&) = delete;
+  GuestScope& operator=(const GuestScope&) = delete;
+  ~GuestScope();
+
+ private:
+  Threads::Member& guest_;
 };
 
 }  // namespace gyre::detail

@@ -46,7 +46,7 @@ class LockTicket final : public Resource, public std::enable_shared_from_this<Lo
 };
 
 Future<LockGuard> Locks::acquire(ContextState& context, std::string_view name, Duration timeout) {
-  ContextCore& home = context.is_current() ? context : context.home_for_plain_threads();
+  ContextCore& home = context.home_for_caller();
   const auto ticket = std::make_shared<LockTicket>(*this, context.handle(), home);
   Future<> turn = ticket->turn_->future();
   {

@@ -32,6 +32,25 @@ Result<> Pool::ensure_thread() {
   return running_ > 0 ? Result<>() : start_thread();
 }
 
+Result<> Pool::start_ahead(int count, const Callback<void()>& prepare) {
+  const Lock held = lock();
+  while (!is_retired_ && running_ < std::min(count, settings_.options.size)) {
+    if (Result<> started = start_thread(prepare); !started) return started;
+  }
+  return {};
+}
+
+PoolMetrics Pool::metrics() {
+  PoolMetrics metrics{.name = settings_.name, .size = settings_.options.size};
+  const std::uint64_t dismissed = jobs_dismissed_.load(std::memory_order_relaxed);
+  metrics.queued_jobs = std::max(jobs_admitted_.load(std::memory_order_relaxed), dismissed) - dismissed;
+  const Lock held = lock();
+  metrics.threads = running_;
+  metrics.busy_threads = busy_;
+  metrics.queued_contexts = queued_strands_;
+  return metrics;
+}
+
 Result<> Pool::admit_job() {
   if (Result<> ensured = ensure_thread(); !ensured) return ensured;
   const std::uint64_t earlier = jobs_admitted_.fetch_add(1, std::memory_order_relaxed);
@@ -61,6 +80,7 @@ void Pool::push_to(List<Runnable>& queue, Runnable& runnable) noexcept {
   Lock held = lock();
   collect();
   queue.push_back(runnable);
+  if (&queue == &strands_) ++queued_strands_;
   unlock_and_find_seeker(held);
 }
 
@@ -117,16 +137,22 @@ void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
   wake_.notify_one();
 }
 
-Result<> Pool::start_thread() noexcept {
+/// A thread that has something to `prepare` is not the seeker, so work does not wait for it.
+Result<> Pool::start_thread(Callback<void()> prepare) noexcept {
+  const bool is_seeker = !prepare;
   try {
     threads_.start(ThreadRole::Kind::worker, fmt::format("{}-{}", settings_.name, started_),
-                   settings_.options.time_limit, [self = shared_from_this()] { self->work(); });
+                   settings_.options.time_limit,
+                   [self = shared_from_this(), is_seeker, prepare = std::move(prepare)]() mutable {
+                     if (prepare) std::exchange(prepare, {})();
+                     self->work(is_seeker);
+                   });
   } catch (...) {
     return Error::from_exception();
   }
   ++started_;
   ++running_;
-  set_seeker(true);
+  set_seeker(is_seeker || has_seeker_);
   has_thread_.store(true, std::memory_order_relaxed);
   return {};
 }
@@ -134,19 +160,22 @@ Result<> Pool::start_thread() noexcept {
 Runnable& Pool::take_next() noexcept {
   const bool takes_strand = !strands_.empty() && (is_strands_turn_ || jobs_.empty());
   is_strands_turn_ = !takes_strand;
+  if (takes_strand) --queued_strands_;
   return *(takes_strand ? strands_ : jobs_).pop_front();
 }
 
-void Pool::work() noexcept {
+void Pool::work(bool is_seeker) noexcept {
   Lock held = lock();
-  stop_seeking();
+  if (is_seeker) stop_seeking();
   for (std::size_t run_in_a_row = 0;;) {
     if (!jobs_.empty() || collect()) {
       Runnable& runnable = take_next();
+      ++busy_;
       unlock_and_find_seeker(held);
       runnable.run();
       ++run_in_a_row;
       held = lock();
+      --busy_;
     } else if (is_retired_ && leave()) {
       return;
     } else if (!is_retired_ && !spin(held, std::exchange(run_in_a_row, 0) > 1)) {

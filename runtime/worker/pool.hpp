@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gyre/detail/blocking_job.hpp>
+#include <gyre/metrics.hpp>
 #include <runtime/loop/spin_policy.hpp>
 #include <runtime/os/threads.hpp>
 
@@ -36,6 +37,11 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// Starts the first thread unless there is one. With one, all that is queued gets its turn.
   Result<> ensure_thread();
 
+  /// Starts threads until it has `count`, or its size. Each new one calls `prepare` before any work.
+  Result<> start_ahead(int count, const Callback<void()>& prepare);
+
+  [[nodiscard]] PoolMetrics metrics();
+
   /// Counts a job that waits, here or among its context's ordered jobs. Fails past the limit.
   Result<> admit_job();
   void dismiss_job() noexcept { jobs_dismissed_.fetch_add(1, std::memory_order_relaxed); }
@@ -57,7 +63,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   using Lock = std::unique_lock<std::mutex>;
 
   Lock lock() noexcept;
-  void work() noexcept;
+  void work(bool is_seeker) noexcept;
   bool spin(Lock& lock, bool is_fed_a_stream) noexcept;
   void sleep(Lock& lock) noexcept;
   void push_to(List<Runnable>& queue, Runnable& runnable) noexcept;
@@ -68,7 +74,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool collect() noexcept;
   void set_seeker(bool has_seeker) noexcept;
   void unlock_and_find_seeker(Lock& lock) noexcept;
-  Result<> start_thread() noexcept;
+  Result<> start_thread(Callback<void()> prepare = {}) noexcept;
 
   Threads& threads_;
   Settings settings_;
@@ -92,6 +98,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool is_wake_pending_ = false;
   bool is_retired_ = false;
   int running_ = 0;
+  int busy_ = 0;
+  std::uint64_t queued_strands_ = 0;
   int sleeping_ = 0;
   int started_ = 0;
   SpinPolicy spin_policy_;

@@ -1,5 +1,6 @@
 #include <runtime/worker/pools.hpp>
 
+#include <runtime/json/parse.hpp>
 #include <runtime/text.hpp>
 
 #include <fmt/format.h>
@@ -20,6 +21,8 @@ WorkerPool Pools::named(std::string_view name, const PoolOptions& options) {
     return Error(Errc::invalid_argument, fmt::format("worker pool \"{}\": {}", name, cause));
   };
   if (name.empty()) throw refuse("it needs a name");
+  if (name == default_->settings().name) throw refuse("that is the name of the default pool");
+  if (!json::is_utf8(name)) throw refuse("its name is not valid UTF-8");
   if (options.size < 1) throw refuse(fmt::format("the size must be at least 1, not {}", options.size));
   if (options.time_limit.count() <= 0) throw refuse("the time limit must be above zero");
 
@@ -55,6 +58,21 @@ Result<> Pools::check(const WorkerPool& handle) const {
   if (pool.belongs_to(threads_)) return {};
   return Error(Errc::invalid_argument,
                fmt::format("the worker pool \"{}\" is another runtime's", pool.settings().name));
+}
+
+std::vector<std::shared_ptr<Pool>> Pools::all() {
+  std::vector<std::shared_ptr<Pool>> pools{default_};
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, entry] : named_) {
+    if (const auto lease = entry.lock()) pools.push_back(lease->pool());
+  }
+  return pools;
+}
+
+std::vector<PoolMetrics> Pools::metrics() {
+  std::vector<PoolMetrics> metrics;
+  for (const auto& pool : all()) metrics.push_back(pool->metrics());
+  return metrics;
 }
 
 void Pools::retire_all() noexcept {

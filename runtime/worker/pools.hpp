@@ -35,6 +35,10 @@ class Pools {
   /// Fails for a handle from another runtime.
   [[nodiscard]] Result<> check(const WorkerPool& handle) const;
 
+  /// The default pool, then the others by name.
+  [[nodiscard]] std::vector<std::shared_ptr<Pool>> all();
+  [[nodiscard]] std::vector<PoolMetrics> metrics();
+
   void retire_all() noexcept;
 
  private:

@@ -18,6 +18,12 @@ Strand::Strand(Loop& loop, Pool& pool, ManualTime* manual_time)
 void Strand::schedule(Alarm& alarm) {
   alarms_.stamp(alarm);
   alarms_.push(alarm);
+  loop_.counts().add_from_elsewhere(Counted::timers, 1);
+}
+
+void Strand::unschedule(Alarm& alarm) noexcept {
+  alarms_.erase(alarm);
+  loop_.counts().add_from_elsewhere(Counted::timers, -1);
 }
 
 void Strand::wake() noexcept {
@@ -51,8 +57,10 @@ void Strand::run_slice() noexcept {
   const std::uint64_t armed_before = alarms_.next_sequence();
   timer_budget_.spend(now, [&] {
     Alarm* alarm = alarms_.pop_due(timer_time, armed_before);
-    if (alarm != nullptr) alarm->fire();
-    return alarm != nullptr;
+    if (alarm == nullptr) return false;
+    loop_.counts().add_from_elsewhere(Counted::timers, -1);
+    alarm->fire();
+    return true;
   });
   run_tasks(task_budget_, now);
   if (alarms_.first_deadline() < bell_deadline_) ask_loop_to_ring_at(alarms_.first_deadline());
@@ -64,13 +72,23 @@ void Strand::ask_loop_to_ring_at(TimePoint deadline) noexcept {
 }
 
 void Strand::Bell::ring_at(TimePoint deadline) noexcept {
-  if (is_armed()) strand_.loop_.unschedule(*this);
+  if (is_armed()) {
+    offset_count(1);
+    strand_.loop_.unschedule(*this);
+  }
   if (deadline == TimePoint::max()) return;
   set(nullptr, deadline);
   strand_.loop_.schedule(*this);
+  offset_count(-1);
+}
+
+/// The loop counts the bell as a timer, but it only stands for those that the strand has counted.
+void Strand::Bell::offset_count(int amount) noexcept {
+  strand_.loop_.counts().add_on_loop(Counted::timers, amount);
 }
 
 void Strand::Bell::on_due() noexcept {
+  offset_count(1);
   // The task wakes the strand, whose slice fires what is due and asks for the next deadline.
   strand_.post(nullptr, [&strand = strand_] { strand.bell_deadline_ = TimePoint::max(); });
 }

@@ -22,7 +22,7 @@ class Strand final : public TaskRunner, private Runnable {
   void leave_loop() noexcept { ask_loop_to_ring_at(TimePoint::max()); }
 
   void schedule(Alarm& alarm) override;
-  void unschedule(Alarm& alarm) noexcept override { alarms_.erase(alarm); }
+  void unschedule(Alarm& alarm) noexcept override;
 
  private:
   /// The loop's alarm. Only the loop touches it.
@@ -33,6 +33,7 @@ class Strand final : public TaskRunner, private Runnable {
 
    private:
     void on_due() noexcept override;
+    void offset_count(int amount) noexcept;
     Strand& strand_;
   };
 

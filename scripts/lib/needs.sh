@@ -8,7 +8,7 @@ llvm=19
 tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
-test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool)
+test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool)
 bench_needs=(benchmark asio libuv h2o nginx)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
@@ -103,7 +103,7 @@ is_met() {
   case $1 in
     compiler) find_compiler ;;
     python) python3 -c '' ;;
-    meson | ninja | pkg-config | curl | git | cmake) "$1" --version ;;
+    meson | ninja | pkg-config | curl | git | cmake | promtool) "$1" --version ;;
     fmt | simdjson | benchmark | libuv | zlib | libnats) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
     openssl-tool) have openssl ;;
@@ -130,6 +130,8 @@ apt_package() {
     compiler) echo "clang-$llvm" ;;
     python) echo python3 ;;
     ninja) echo ninja-build ;;
+    # Before it had a package of its own, it came with the server.
+    promtool) if apt-get --simulate install promtool >/dev/null 2>&1; then echo promtool; else echo prometheus; fi ;;
     doctest-finder) echo cmake ;;
     llvm-nm) echo "llvm-$llvm" ;;
     fmt | simdjson | benchmark | asio) echo "lib$1-dev" ;;
@@ -156,6 +158,7 @@ brew_package() {
   case $1 in
     compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
     pkg-config) echo pkgconf ;;
+    promtool) echo prometheus ;;
     doctest-finder) echo cmake ;;
     openssl | openssl-tool) echo openssl@3 ;;
     libnats) echo cnats ;;

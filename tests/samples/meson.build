@@ -15,6 +15,7 @@ suites += {'samples': {
   'tests': [
     'blocking',
     'command_line',
+    'embedding',
     'order_book',
     'placement',
     'second_program',

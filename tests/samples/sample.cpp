@@ -6,7 +6,7 @@ namespace support {
 namespace {
 
 Lines command(std::string_view name, Lines flags) {
-  flags.insert(flags.begin(), fmt::format("{}/{}", SAMPLES_FOLDER, name));
+  flags.insert(flags.begin(), sample_path(name));
   return flags;
 }
 
@@ -20,6 +20,8 @@ LogLine parse(const std::string& line) {
 }
 
 }  // namespace
+
+std::string sample_path(std::string_view name) { return fmt::format("{}/{}", SAMPLES_FOLDER, name); }
 
 Sample::Sample(std::string_view name, Lines flags, Lines variables)
     : process_(command(name, std::move(flags)), std::move(variables)) {}

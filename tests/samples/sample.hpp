@@ -13,6 +13,9 @@ struct LogLine {
   std::string message;
 };
 
+/// Where the program of a sample is.
+std::string sample_path(std::string_view name);
+
 /// A running sample. Every test ends it with `finish` or `interrupt`, which check how it went.
 class Sample {
  public:

@@ -43,6 +43,12 @@ extern constinit thread_local std::array<FreeList, block_classes> free_lists;
 void* allocate_uncached(std::size_t size);
 void deallocate_uncached(void* block, std::size_t size) noexcept;
 
+/// Stocks the depot with about `bytes` of free blocks, in equal shares for each size, and touches them.
+void reserve_blocks(std::size_t bytes);
+
+/// Sets up the calling thread's lists, which its first block would do otherwise.
+void prepare_block_lists() noexcept;
+
 /// `size` is above zero.
 [[nodiscard]] inline void* allocate_block(std::size_t size) {
   if (size <= largest_cached_block) {

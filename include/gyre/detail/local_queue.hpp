@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gyre/detail/tally.hpp>
 #include <gyre/detail/task.hpp>
 
 namespace gyre::detail {
@@ -16,10 +17,15 @@ class LocalQueue {
   Task& reserve(std::size_t size) {
     if (static_cast<std::size_t>(limit_ - tail_) < size) [[unlikely]]
       grow();
+    places_taken_.add();
     return Task::at(std::exchange(tail_, tail_ + size));
   }
 
   [[nodiscard]] bool empty() const noexcept { return head_ == tail_; }
+
+  // Any thread.
+  [[nodiscard]] std::int64_t places_taken() const noexcept { return places_taken_.get(); }
+  [[nodiscard]] std::int64_t tasks_started() const noexcept { return tasks_started_.get(); }
 
   /// Runs records for as long as it lives. It has the head to itself meanwhile, so that can stay in a
   /// register.
@@ -35,7 +41,9 @@ class LocalQueue {
       if (head_ == queue_.tail_) return false;
       Task& task = Task::at(head_);
       enter(task.context);
-      const std::size_t size = task.step.load(std::memory_order_relaxed)(task);
+      const Task::Step step = task.step.load(std::memory_order_relaxed);
+      queue_.tasks_started_.add(step != &Task::link_step ? 1 : 0);
+      const std::size_t size = step(task);
       head_ += size;
       if (size == 0) [[unlikely]]
         head_ = queue_.follow(task);
@@ -56,6 +64,8 @@ class LocalQueue {
   std::byte* head_;
   std::byte* tail_;
   std::byte* limit_;  ///< Leaves room for a link.
+  Tally places_taken_;
+  Tally tasks_started_;
 };
 
 }  // namespace gyre::detail
