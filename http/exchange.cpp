@@ -1,10 +1,12 @@
 #include <http/exchange.hpp>
 
+#include <http/failure.hpp>
 #include <http/fields.hpp>
 #include <http/server_connection.hpp>
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstring>
 
 namespace gyre::detail {
@@ -13,6 +15,20 @@ namespace {
 constexpr std::size_t version_size = std::string_view("HTTP/1.1").size();
 
 Error answered_error() { return {Errc::closed, "the request has been answered, or its client has gone"}; }
+
+/// Whether a header says something of the body that it was set for.
+bool describes_body(std::string_view name) noexcept {
+  constexpr std::array names{"cache-control",
+                             "content-disposition",
+                             "content-encoding",
+                             "content-language",
+                             "content-location",
+                             "content-type",
+                             "etag",
+                             "expires",
+                             "last-modified"};
+  return std::ranges::any_of(names, [name](const char* each) { return equals_ignoring_case(name, each); });
+}
 
 }  // namespace
 
@@ -27,6 +43,7 @@ inline Exchange::Exchange(ServerConnection& connection, const RequestHead& head)
       connection_(&connection),
       peer_(connection.peer()),
       queue_(connection.server().options().queue),
+      max_parameters_(connection.server().options().max_parameters),
       size_(head.size),
       method_size_(head.method_size),
       line_size_(head.line_size),
@@ -47,11 +64,16 @@ void Exchange::destroy() noexcept {
   if (OutgoingBody* body = streamed_response()) [[unlikely]] {
     let_go_of_response(*body);
   } else if (connection_ != nullptr) [[unlikely]] {
-    fail();
+    answer_dropped();
   }
   const std::size_t size = sizeof(Exchange) + size_;
   this->~Exchange();
   deallocate_block(this, size);
+}
+
+[[gnu::noinline]] void Exchange::answer_dropped() noexcept {
+  const std::optional<Error> refusal = notes_if_any() != nullptr ? notes().refusal() : std::nullopt;
+  refusal ? fail(*refusal) : connection_->respond_with_status(500);
 }
 
 /// The stream's own handles may still finish it.
@@ -80,6 +102,16 @@ std::string_view Exchange::field_lines() const noexcept {
   return text().substr(line_size_, size_ - line_size_ - crlf.size());
 }
 
+RequestNotes& Exchange::notes() {
+  RequestNotes* existing = notes_if_any();
+  if (existing != nullptr) return *existing;
+  auto made = std::make_unique<RequestNotes>();
+  // Release order publishes the new notes, and acquire order reads those that another thread has made.
+  const bool is_first = notes_.compare_exchange_strong(existing, made.get(), std::memory_order_acq_rel,
+                                                       std::memory_order_acquire);
+  return is_first ? *made.release() : *existing;
+}
+
 // The response.
 
 void Exchange::end(std::string_view body) {
@@ -90,12 +122,29 @@ void Exchange::end(std::string_view body) {
   }
 }
 
-void Exchange::fail() noexcept {
+void Exchange::fail(const Error& error) noexcept {
   if (OutgoingBody* stream = streamed_response()) {
     if (!stream->refuses_writes()) stream->abort(Error(Errc::closed, "the request's handler has failed"));
   } else if (connection_ != nullptr) {
-    connection_->respond_with_status(500);
+    ResponseHead head = head_for_failure(http::status_of(error), is_answer(error));
+    if (is_answer(error)) {
+      // The message may quote the client.
+      head.set_field("Content-Type", "text/plain; charset=utf-8", true);
+      head.set_field("X-Content-Type-Options", "nosniff", true);
+    }
+    connection_->respond_with_failure(head, http::message_of(error));
   }
+}
+
+ResponseHead Exchange::head_for_failure(int status, bool is_meant) const {
+  const RequestNotes* notes = notes_if_any();
+  const std::string_view lasting = notes != nullptr ? notes->lasting_fields.view() : std::string_view();
+  ResponseHead head(status);
+  for (const auto& [name, value] : split_fields(is_meant ? response_head_.field_lines() : lasting)) {
+    if (!describes_body(name)) head.set_field(name, value, false);
+  }
+  if (is_meant && response_head_.asks_to_close()) head.set_field("Connection", "close", false);
+  return head;
 }
 
 OutgoingBody& Exchange::response_stream() {
@@ -163,12 +212,6 @@ Future<std::string_view> Exchange::buffered_body() {
 
 std::string_view Exchange::trailer_lines() const noexcept {
   return incoming_ ? incoming_->trailers() : std::string_view();
-}
-
-void fail_request(const http::Request& request, const Error& error) noexcept {
-  Exchange& exchange = exchange_of(request);
-  exchange.fail();
-  report(&exchange.context(), error);
 }
 
 }  // namespace gyre::detail

@@ -4,6 +4,7 @@
 #include <http/buffered_body.hpp>
 #include <http/incoming_body.hpp>
 #include <http/outgoing_body.hpp>
+#include <http/request_notes.hpp>
 #include <http/request_parser.hpp>
 #include <http/response_head.hpp>
 #include <http/upgrade.hpp>
@@ -33,6 +34,13 @@ class Exchange final : private OutgoingBody::Starter {
   [[nodiscard]] std::string_view version() const noexcept;
   [[nodiscard]] std::string_view field_lines() const noexcept;
 
+  [[nodiscard]] std::size_t max_parameters() const noexcept { return max_parameters_; }
+  [[nodiscard]] MatchedPatterns& patterns() noexcept { return patterns_; }
+
+  /// The first call makes them.
+  RequestNotes& notes();
+  [[nodiscard]] RequestNotes* notes_if_any() const noexcept { return notes_.load(std::memory_order_acquire); }
+
   /// Throws on the wrong thread, with the name of the `call`. False if the context has ended.
   [[nodiscard]] bool check_caller(const char* call) const;
 
@@ -52,8 +60,12 @@ class Exchange final : private OutgoingBody::Starter {
   [[nodiscard]] ResponseHead& response_head() noexcept { return response_head_; }
   void end(std::string_view body);
 
-  /// Answers 500, or aborts a response that has begun.
-  void fail() noexcept;
+  /// Answers with the error's status, or aborts a response that has begun.
+  void fail(const Error& error) noexcept;
+
+  /// A head for an error's own body, with the headers that middleware has set. For an error that `is_meant`
+  /// as the answer, it has the handler's too, but for those that describe another body.
+  [[nodiscard]] ResponseHead head_for_failure(int status, bool is_meant = false) const;
 
   /// Answers 101 with the headers that have been set.
   Result<Upgrade> switch_protocols();
@@ -75,7 +87,7 @@ class Exchange final : private OutgoingBody::Starter {
 
  private:
   Exchange(ServerConnection& connection, const RequestHead& head) noexcept;
-  ~Exchange() = default;
+  ~Exchange() { delete notes_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] std::string_view text() const noexcept {
     return {reinterpret_cast<const char*>(this + 1), size_};
@@ -84,6 +96,7 @@ class Exchange final : private OutgoingBody::Starter {
   void on_last_handle_dropped() noexcept;
   void destroy_on_context() noexcept;
   void destroy() noexcept;
+  void answer_dropped() noexcept;
   void let_go_of_response(OutgoingBody& body) noexcept;
 
   ContextPin context_;
@@ -92,9 +105,12 @@ class Exchange final : private OutgoingBody::Starter {
   Ref<IncomingBody> incoming_;
   Ref<BufferedBody> buffer_;
   Atomic<OutgoingBody*> outgoing_ = nullptr;  ///< It has a share in this.
+  Atomic<RequestNotes*> notes_ = nullptr;
+  MatchedPatterns patterns_;
   http::Sent sent_;
   net::SocketAddress peer_;
   net::QueueLimits queue_;
+  std::size_t max_parameters_;
   std::size_t size_;
   std::size_t method_size_;
   std::size_t line_size_;

@@ -9,7 +9,7 @@ namespace gyre::detail {
 /// An HTTP server on one context: its options and its handler. Only that context touches it.
 class HttpServer final : public ServerCore {
  public:
-  using Handler = Callback<void(http::Request&&)>;
+  using Handler = Callback<void(const http::Request&)>;
 
   /// Throws if the options cannot work.
   HttpServer(Context context, http::ServerOptions options, Handler handler);

@@ -29,13 +29,17 @@ zlib = dependency('zlib', include_type: 'system')
 
 http_sources = files(
   'body_reader.cpp',
+  'decoding.cpp',
   'exchange.cpp',
+  'failure.cpp',
   'fields.cpp',
   'http_server.cpp',
   'incoming_body.cpp',
   'message_connection.cpp',
   'outgoing_body.cpp',
+  'percent_coding.cpp',
   'request.cpp',
+  'request_notes.cpp',
   'request_parser.cpp',
   'response.cpp',
   'response_head.cpp',

@@ -1,16 +1,99 @@
 // The public face of a request.
 
+#include <http/decoding.hpp>
+#include <http/failure.hpp>
 #include <http/fields.hpp>
 #include <http/server_connection.hpp>
 
-namespace gyre::http {
+#include <fmt/format.h>
 
+namespace gyre::http {
+namespace {
+
+using detail::BodyType;
 using detail::Exchange;
 using detail::exchange_of;
+
+/// Bad input is noted with the request, since a chain of callbacks that fails on it only drops the request.
+template <class T>
+Result<T> noted(Exchange& exchange, Result<T> decoded) {
+  if (!decoded) exchange.notes().set_refusal(decoded.error());
+  return decoded;
+}
+
+Result<> check_body(const Request& request, const char* call, BodyType expected) {
+  Exchange& exchange = exchange_of(request);
+  if (!exchange.check_caller(call)) return detail::closed_error();
+  return noted(exchange, detail::check_body_type(exchange.field_lines(), expected));
+}
+
+/// Gives `decode(exchange, bytes)` of the whole body.
+template <class T, class F>
+Future<T> read_body_as(const Request& request, F decode) {
+  Future<std::string_view> body = exchange_of(request).buffered_body();
+  // The request is kept, or one whose handler only waits for this would count as dropped.
+  if (!body.is_ready())
+    return body.then(
+        [request, decode](std::string_view bytes) { return decode(exchange_of(request), bytes); });
+  const Result<std::string_view> bytes = detail::Futures::take(body);
+  if (!bytes) return bytes.error();
+  return decode(exchange_of(request), bytes.value());
+}
+
+}  // namespace
 
 std::string_view Request::method() const { return exchange_of(*this).method(); }
 
 std::string_view Request::target() const { return exchange_of(*this).target(); }
+
+std::string_view Request::path() const {
+  Exchange& exchange = exchange_of(*this);
+  if (const std::string_view plain = detail::plain_path(exchange.target()); !plain.empty()) return plain;
+  return exchange.notes().path([&] {
+    return noted(exchange, detail::decode_path(detail::split_target(exchange.target()).path)).value();
+  });
+}
+
+std::string_view Request::param(std::string_view name) const {
+  const std::string_view whole = path();
+  if (const std::optional<std::string_view> part = exchange_of(*this).patterns().find(name, whole))
+    return *part;
+  if (name == "*") return whole.substr(1);
+  throw Error(Errc::invalid_argument, fmt::format("the request's route has no parameter {:?}", name));
+}
+
+const Parameters& Request::query() const {
+  Exchange& exchange = exchange_of(*this);
+  return exchange.notes().query([&] {
+    const std::string_view text = detail::split_target(exchange.target()).query;
+    return noted(exchange, detail::decode_parameters(text, exchange.max_parameters(), "the query")).value();
+  });
+}
+
+void Request::refuse_integer(std::string_view name, std::int64_t min, std::uint64_t max) const {
+  const Error error = detail::bad_input(fmt::format("{:?} must be an integer from {} to {}", name, min, max));
+  exchange_of(*this).notes().set_refusal(error);
+  error.raise();
+}
+
+std::optional<std::string_view> Request::cookie(std::string_view name) const {
+  const std::vector<Header> all = cookies();
+  const auto found = std::ranges::find(all, name, &Header::name);
+  return found != all.end() ? std::optional(found->value) : std::nullopt;
+}
+
+std::vector<Header> Request::cookies() const {
+  return detail::split_cookies(exchange_of(*this).field_lines());
+}
+
+void Request::put_erased(std::string_view key, std::shared_ptr<const void> value,
+                         const std::type_info& type) const {
+  exchange_of(*this).notes().put(key, std::move(value), type);
+}
+
+std::shared_ptr<const void> Request::get_erased(std::string_view key, const std::type_info& type) const {
+  return exchange_of(*this).notes().get(key, type);
+}
 
 std::string_view Request::version() const { return exchange_of(*this).version(); }
 
@@ -32,15 +115,26 @@ std::optional<net::TlsInfo> Request::tls() const {
 }
 
 Future<std::string> Request::body() const {
-  Exchange& exchange = exchange_of(*this);
-  if (!exchange.check_caller("Request::body()")) return detail::closed_error();
-  Future<std::string_view> body = exchange.buffered_body();
-  // The request is kept, or one whose handler only waits for this would count as dropped.
-  if (!body.is_ready())
-    return body.then([kept = *this](std::string_view bytes) { return std::string(bytes); });
-  const Result<std::string_view> bytes = detail::Futures::take(body);
-  if (!bytes) return bytes.error();
-  return std::string(bytes.value());
+  if (!exchange_of(*this).check_caller("Request::body()")) return detail::closed_error();
+  return read_body_as<std::string>(
+      *this, [](Exchange& /*exchange*/, std::string_view bytes) { return std::string(bytes); });
+}
+
+Future<Json> Request::json() const {
+  if (const Result<> ready = check_body(*this, "Request::json()", BodyType::json); !ready)
+    return ready.error();
+  return read_body_as<Json>(*this, [](Exchange& exchange, std::string_view bytes) {
+    exchange.notes().note_json_given();
+    return noted(exchange, detail::decode_json(bytes));
+  });
+}
+
+Future<Parameters> Request::form() const {
+  if (const Result<> ready = check_body(*this, "Request::form()", BodyType::form); !ready)
+    return ready.error();
+  return read_body_as<Parameters>(*this, [](Exchange& exchange, std::string_view bytes) {
+    return noted(exchange, detail::decode_parameters(bytes, exchange.max_parameters(), "the form"));
+  });
 }
 
 net::Reader Request::body_stream() const {

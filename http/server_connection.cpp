@@ -1,5 +1,6 @@
 #include <http/server_connection.hpp>
 
+#include <http/fields.hpp>
 #include <runtime/metrics/counters.hpp>
 
 #include <fmt/format.h>
@@ -81,12 +82,11 @@ inline void ServerConnection::call_handler(std::string_view head_text) noexcept 
   is_answering_ = true;
   exchange_ = Exchange::make(*this, reading_->head(), head_text);
   enter(&context());
+  const auto request = Access::make<http::Request>(exchange_);  // so that unwinding does not answer first
   try {
-    server().handler()(Access::make<http::Request>(exchange_));
+    server().handler()(request);
   } catch (...) {
-    if (exchange_ != nullptr) exchange_->fail();  // something has kept a handle
-    if (outgoing() != nullptr) outgoing()->abort(Error(Errc::closed, "the request's handler has failed"));
-    report_current_exception();
+    request.fail(Error::from_exception());
   }
 }
 
@@ -208,10 +208,14 @@ void ServerConnection::respond(const ResponseHead& head, std::string_view body) 
 }
 
 void ServerConnection::respond_with_status(int status) {
+  ResponseHead head = exchange_ != nullptr ? exchange_->head_for_failure(status) : ResponseHead(status);
+  respond_with_failure(head, reason_phrase(status));
+}
+
+void ServerConnection::respond_with_failure(ResponseHead& head, std::string_view message) {
   if (std::exchange(awaits_continue_, false)) end_unexpectedly();
-  ResponseHead head(status);
-  head.set_field("Content-Type", "text/plain", false);
-  respond(head, reason_phrase(status));
+  if (!find_field(head.field_lines(), "content-type")) head.set_field("Content-Type", "text/plain", false);
+  respond(head, message);
 }
 
 void ServerConnection::respond_with_stream(const ResponseHead& head, OutgoingBody& body) {

@@ -19,6 +19,9 @@ class ServerConnection final : public MessageConnection {
 
   void respond(const ResponseHead& head, std::string_view body);
   void respond_with_status(int status);
+
+  /// `message` is plain text, unless `head` has a type.
+  void respond_with_failure(ResponseHead& head, std::string_view message);
   void respond_with_stream(const ResponseHead& head, OutgoingBody& body);
 
   /// Answers 101 with the fields of `head`, and gives up the socket.

@@ -42,6 +42,8 @@ class Category final : public std::error_category {
       case Errc::overloaded: return "overloaded";
       case Errc::no_handlers: return "no handlers";
       case Errc::invalid_argument: return "invalid argument";
+      case Errc::wrong_type: return "wrong type";
+      case Errc::bad_input: return "bad input";
       case Errc::exception: return "exception";
       case Errc::abandoned: return "abandoned";
       case Errc::wrong_thread: return "wrong thread";

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <cstdlib>
 #include <memory>
@@ -18,5 +19,7 @@ std::string demangle(const char* name) {
                                                         std::free);
   return readable ? readable.get() : name;
 }
+
+bool is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(text); }
 
 }  // namespace gyre::detail

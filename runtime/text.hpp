@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <string>
+#include <string_view>
 
 namespace gyre::detail {
 
@@ -10,5 +11,8 @@ std::string to_text(std::chrono::nanoseconds duration);
 
 /// A C++ name as it stands in the source. Any other name is given back as it is.
 std::string demangle(const char* name);
+
+/// Whether `text` is well-formed UTF-8.
+bool is_utf8(std::string_view text) noexcept;
 
 }  // namespace gyre::detail

@@ -18,6 +18,8 @@ enum class Errc {
   overloaded,        ///< A queue is past its limit.
   no_handlers,       ///< Nobody listens at the address.
   invalid_argument,  ///< The call cannot work with these arguments, or in this state.
+  wrong_type,        ///< A JSON value is missing, or is not what it was read as.
+  bad_input,         ///< A client's request cannot be decoded, and the client is told so.
   exception,         ///< User code threw something that is not an `Error`.
   abandoned,         ///< Whoever had to answer dropped the promise or request.
   wrong_thread,      ///< The call is not allowed on this thread.
@@ -56,7 +58,7 @@ class Error : public std::exception {
   /// Compares with `Errc` and `std::errc` values.
   [[nodiscard]] std::error_code code() const noexcept;
 
-  /// The application's own code, as given to `Message::fail`; otherwise zero.
+  /// The application's own code, as given to `Message::fail`, or an HTTP status; otherwise zero.
   [[nodiscard]] int reason() const noexcept;
 
   /// The message. It lives as long as any copy of this error.

@@ -47,7 +47,8 @@ struct JsonOptions {
 ///
 /// It always holds valid JSON, so NaN, infinity and text that is not UTF-8 are refused on the way in.
 /// Members keep their order. Null reads as an empty object or array, and becomes one when added to.
-/// Failures are thrown as `Error` with `Errc::invalid_argument`, and name the member's key.
+/// Failures are thrown as `Error`, and name the member's key: `Errc::wrong_type` for a value that is
+/// missing or is not what it is read as, and otherwise `Errc::invalid_argument`.
 ///
 /// Any thread may use a value, and many may call its `const` methods at once. Adding to an array or
 /// object ends all references, views and iterators to its direct children.

@@ -35,7 +35,8 @@ void deliver(ContextState& context, const Error& error) noexcept {
 }  // namespace
 
 void report(ContextCore* context, const Error& error) noexcept {
-  if (error.code() == Errc::closed || error.code() == Errc::cancelled) return;
+  if (error.code() == Errc::closed || error.code() == Errc::cancelled || error.code() == Errc::bad_input)
+    return;
   if (context == nullptr) context = this_thread.job_context.load(std::memory_order_relaxed);
   ContextState* state = context != nullptr ? &ContextState::of(*context) : nullptr;
   if (state == nullptr || is_in_exception_handler) return log_unhandled(state, error);

@@ -21,9 +21,9 @@ std::string describe(const Json& value) {
 void refuse(std::string_view cause) { throw Error(Errc::invalid_argument, fmt::format("JSON: {}", cause)); }
 
 void fail(const Json& value, std::string_view cause) {
-  if ((cell_of(value).head & Cell::keyed) == 0) refuse(cause);
+  if ((cell_of(value).head & Cell::keyed) == 0) throw Error(Errc::wrong_type, fmt::format("JSON: {}", cause));
   const std::string_view key = cell_of(*(&value - 1)).text();
-  throw Error(Errc::invalid_argument, fmt::format("JSON member {}: {}", quote(key), cause));
+  throw Error(Errc::wrong_type, fmt::format("JSON member {}: {}", quote(key), cause));
 }
 
 void mismatch(const Json& value, std::string_view expected) {

@@ -6,6 +6,7 @@ http_tests = [
   'body',
   'connection',
   'deadline',
+  'decoding',
   'handler',
   'listen',
   'loop',

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <gyre/http/failure.hpp>
 #include <gyre/http/header.hpp>
+#include <gyre/http/parameters.hpp>
 #include <gyre/http/response.hpp>
 #include <gyre/net/socket_address.hpp>
 #include <gyre/net/tls.hpp>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 namespace gyre::http {
 
 /// A handle to a request whose head has arrived. The head never changes and may be read on any thread. Its
 /// views live as long as any handle to the request or its response.
+///
+/// What cannot be decoded is an error with `Errc::bad_input`. Unless the handler catches it and answers, the
+/// client gets a 4xx that names the cause, and nothing is reported.
 class Request {
  public:
   /// Such as `GET`.
@@ -21,6 +28,42 @@ class Request {
 
   /// The path and query as the client sent them, not decoded: `/search?q=a%20b`.
   [[nodiscard]] std::string_view target() const;
+
+  /// The decoded path, in UTF-8, with runs of slashes joined: `/a b/c`. For `OPTIONS *` it is `*`. Throws for
+  /// a
+  /// `.` or `..` segment, an escaped slash or a control character, however it is spelled.
+  [[nodiscard]] std::string_view path() const;
+
+  /// The segment of the path that stands where the route has `:name`. Throws if it has none. The name `*`
+  /// gives what the route's wildcard stands for, or else the whole path, either without its first slash.
+  [[nodiscard]] std::string_view param(std::string_view name) const;
+
+  /// The same as an integer. Anything else is bad input.
+  template <detail::JsonInteger T>
+  [[nodiscard]] T param(std::string_view name) const {
+    return integer_from<T>(name, param(name));
+  }
+
+  /// The decoded query.
+  [[nodiscard]] const Parameters& query() const;
+
+  /// The first value in the query with this name.
+  [[nodiscard]] std::optional<std::string_view> query(std::string_view name) const {
+    return query().get(name);
+  }
+
+  /// The same as an integer. Anything else is bad input.
+  template <detail::JsonInteger T>
+  [[nodiscard]] std::optional<T> query(std::string_view name) const {
+    const std::optional<std::string_view> text = query(name);
+    return text ? std::optional(integer_from<T>(name, *text)) : std::nullopt;
+  }
+
+  /// The value of the first cookie with exactly this name, as it was set, without any quotes around it.
+  [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const;
+
+  /// Every cookie, in order.
+  [[nodiscard]] std::vector<Header> cookies() const;
 
   /// `HTTP/1.1` or `HTTP/1.0`.
   [[nodiscard]] std::string_view version() const;
@@ -42,6 +85,15 @@ class Request {
   /// this fails with `Errc::closed`, as it does if the client goes. Cancelling it loses nothing.
   [[nodiscard]] Future<std::string> body() const;
 
+  /// Reads the body as `body` does, and parses it. Another `Content-Type` than JSON's is bad input (415). If
+  /// the handler then fails with `Errc::wrong_type`, as `Json::at` and `Json::as` throw it, that is bad input
+  /// too.
+  [[nodiscard]] Future<Json> json() const;
+
+  /// Reads the body as `body` does, and decodes it. Another `Content-Type` than
+  /// `application/x-www-form-urlencoded` is bad input (415).
+  [[nodiscard]] Future<Parameters> form() const;
+
   /// The body as a stream of any size, in place of `body`, and called where that is.
   [[nodiscard]] net::Reader body_stream() const;
 
@@ -53,12 +105,44 @@ class Request {
   /// server's context.
   [[nodiscard]] Future<> client_finished() const;
 
+  /// Stores a value with the request, in place of any other under `key`, as middleware does for the handlers
+  /// behind it. A C string or a view becomes a string. Any thread.
+  template <class T>
+  void put(std::string_view key, T value) const {
+    using Kept = std::conditional_t<detail::OneOf<T, const char*, char*, std::string_view>, std::string, T>;
+    static_assert(std::is_copy_constructible_v<Kept>, "get() gives copies: put a std::shared_ptr instead");
+    put_erased(key, std::make_shared<const Kept>(std::move(value)), typeid(Kept));
+  }
+
+  /// A copy of the value under `key`, if there is one. Throws if it is not a `T`. Any thread.
+  template <class T>
+  [[nodiscard]] std::optional<T> get(std::string_view key) const {
+    const std::shared_ptr<const void> value = get_erased(key, typeid(T));
+    return value ? std::optional<T>(*static_cast<const T*>(value.get())) : std::nullopt;
+  }
+
+  /// Answers with `status_of(error)` and `message_of(error)`, or aborts a response that has begun. An error
+  /// that is neither a `failure` nor bad input also goes to the context's exception handler. Any thread.
+  void fail(const Error& error) const;
+
   /// Its response. Any thread.
   [[nodiscard]] const Response& response() const noexcept { return response_; }
 
  private:
   friend struct detail::Access;
   explicit Request(detail::Exchange* adopted) noexcept : response_(adopted) {}
+
+  template <class T>
+  [[nodiscard]] T integer_from(std::string_view name, std::string_view text) const {
+    const std::optional<T> number = detail::to_integer<T>(text);
+    if (!number) refuse_integer(name, std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
+    return *number;
+  }
+  [[noreturn]] void refuse_integer(std::string_view name, std::int64_t min, std::uint64_t max) const;
+  void put_erased(std::string_view key, std::shared_ptr<const void> value, const std::type_info& type) const;
+  [[nodiscard]] std::shared_ptr<const void> get_erased(std::string_view key,
+                                                       const std::type_info& type) const;
+
   Response response_;
 };
 

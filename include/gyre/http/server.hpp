@@ -34,6 +34,8 @@ struct ServerOptions {
   std::size_t max_body = std::size_t{10} * 1024 * 1024;
   /// The bytes of all the bodies that `Request::body` holds for live requests (503).
   std::size_t max_buffered = std::size_t{1024} * 1024 * 1024;
+  /// The number of parameters that `Request::query` or `Request::form` decodes (400).
+  std::size_t max_parameters = 1024;
 
   /// How long a head may take from its first byte (408), and a new connection to send that byte.
   Duration head_timeout = std::chrono::seconds(30);
@@ -54,17 +56,14 @@ using Server = net::Server;
 namespace detail {
 
 Future<http::Server> start_http_server(const Context& context, http::ServerOptions options,
-                                       Callback<void(http::Request&&)> handler);
-
-/// Reports what a handler failed with, and answers 500 unless there was an answer.
-void fail_request(const http::Request& request, const Error& error) noexcept;
+                                       Callback<void(const http::Request&)> handler);
 
 /// Keeps a coroutine handler and its request alive while it waits.
 template <class F>
 Future<> handle_to_end(std::shared_ptr<F> handler, http::Request request) {
   const auto result =
       co_await call_for_future<ValueOf<F, const http::Request&>>(*handler, std::as_const(request)).result();
-  if (!result) fail_request(request, result.error());
+  if (!result) request.fail(result.error());
 }
 
 }  // namespace detail
@@ -74,19 +73,18 @@ namespace http {
 /// Starts an HTTP/1.1 server that belongs to `context`, and gives it once it listens. Any thread.
 ///
 /// `handler(request)` runs on the context, and may be a coroutine. It may answer later, from any thread. If
-/// it fails, the client gets a 500 with no detail, and the failure goes to the context's exception handler.
+/// it fails, `Request::fail` has the failure.
 template <class F>
 Future<Server> serve(const Context& context, ServerOptions options, F handler) {
-  static_assert(std::is_invocable_v<F&, Request>, "the handler takes a gyre::http::Request");
-  if constexpr (detail::ReturnsFuture<F, Request>) {
+  static_assert(std::is_invocable_v<F&, const Request&>, "the handler takes a gyre::http::Request");
+  if constexpr (detail::ReturnsFuture<F, const Request&>) {
     return detail::start_http_server(context, std::move(options),
-                                     [shared = std::make_shared<F>(std::move(handler))](Request&& request) {
-                                       detail::handle_to_end(shared, std::move(request));
-                                     });
+                                     [shared = std::make_shared<F>(std::move(handler))](
+                                         const Request& request) { detail::handle_to_end(shared, request); });
   } else {
     return detail::start_http_server(context, std::move(options),
-                                     [handler = std::move(handler)](Request&& request) mutable {
-                                       detail::call_and_raise([&] { return handler(std::move(request)); });
+                                     [handler = std::move(handler)](const Request& request) mutable {
+                                       detail::call_and_raise([&] { return handler(request); });
                                      });
   }
 }
