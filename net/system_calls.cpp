@@ -24,18 +24,16 @@ int get_option(int socket, int level, int name, int if_refused) noexcept {
 }
 
 #ifdef __APPLE__
-constexpr int no_signal = 0;
 constexpr int keep_alive_delay = TCP_KEEPALIVE;
 
 /// macOS cannot set these as it makes the socket.
 Descriptor prepare(int number) noexcept {
   Descriptor socket(number);
-  // Setting an option fails once the peer has reset the connection.
-  if (socket && (::fcntl(number, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(number, F_SETFL, O_NONBLOCK) != 0 ||
-                 !set_option(number, SOL_SOCKET, SO_NOSIGPIPE, 1))) {
-    socket = {};
-    errno = ECONNABORTED;
-  }
+  if (!socket || ::fcntl(number, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(number, F_SETFL, O_NONBLOCK) != 0)
+    return {};
+  // For the calls that take no MSG_NOSIGNAL. It fails if the peer has gone, whose last bytes must still be
+  // read.
+  set_option(number, SOL_SOCKET, SO_NOSIGPIPE, 1);
   return socket;
 }
 
@@ -50,7 +48,6 @@ int send_queue_size(int socket) noexcept { return get_option(socket, SOL_SOCKET,
 /// macOS has the name `SO_ACCEPTCONN`, but does not answer to it.
 bool is_listening(int socket) noexcept { return get_option(socket, SOL_SOCKET, SO_TYPE, 0) == SOCK_STREAM; }
 #else
-constexpr int no_signal = MSG_NOSIGNAL;
 constexpr int keep_alive_delay = TCP_KEEPIDLE;
 
 Descriptor make_socket(int family, int type) noexcept {
@@ -246,14 +243,15 @@ Transfer send_to(int socket, std::string_view first, std::string_view second) no
   constexpr std::size_t most = INT_MAX;  // macOS refuses more with EINVAL
   first = first.substr(0, most);
   second = second.substr(0, most - first.size());
-  if (second.empty()) return transfer([&] { return ::send(socket, first.data(), first.size(), no_signal); });
+  if (second.empty())
+    return transfer([&] { return ::send(socket, first.data(), first.size(), MSG_NOSIGNAL); });
 
   std::array<iovec, 2> pieces{{{.iov_base = const_cast<char*>(first.data()), .iov_len = first.size()},
                                {.iov_base = const_cast<char*>(second.data()), .iov_len = second.size()}}};
   msghdr message{};
   message.msg_iov = pieces.data();
   message.msg_iovlen = pieces.size();
-  return transfer([&] { return ::sendmsg(socket, &message, no_signal); });
+  return transfer([&] { return ::sendmsg(socket, &message, MSG_NOSIGNAL); });
 }
 
 void shut_down_output(int socket) noexcept { ::shutdown(socket, SHUT_WR); }
