@@ -26,6 +26,11 @@ add_project_arguments(
 precompiled = meson.current_source_dir() / 'pch/standard.hpp'
 add_project_arguments(cpp.get_supported_arguments('-fpch-instantiate-templates'), language: 'cpp')
 
+# Sources need not compile as one unit, so this does not follow the `unity` of a project that Gyre is part of.
+is_merged = get_option('merge_sources')
+# GCC takes a source that another includes for a header, where an anonymous namespace would be a mistake.
+merge_arguments = is_merged ? cpp.get_supported_arguments('-Wno-subobject-linkage') : []
+
 # Until 1.0, each minor release may break the binary interface.
 version_parts = meson.project_version().split('.')
 abi_version = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
@@ -54,8 +59,9 @@ foreach folder : [
   exposed += layer.get('public', [])
   built = library(f'gyre-@name@', layer['sources'],
     include_directories: [public_headers, private_headers],
-    cpp_args: layer.get('cpp_args', []),
+    cpp_args: [layer.get('cpp_args', []), merge_arguments],
     cpp_pch: precompiled,
+    override_options: is_merged ? ['unity=on', 'unity_size=10'] : ['unity=off'],
     dependencies: [exposed, layer.get('private', [])],
     soversion: abi_version,
     install: not meson.is_subproject() or get_option('default_library') != 'static',

@@ -13,6 +13,7 @@ class Check:
     title: str
     command: list[str]
     stdin: str = ""
+    excuse: str = ""  # Output that shows that the check cannot run on this system.
 
     def run(self) -> subprocess.CompletedProcess:
         return subprocess.run(self.command, input=self.stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -24,12 +25,15 @@ def run_checks(checks: list[Check], jobs: int) -> int:
     failed = []
     pool = ThreadPoolExecutor(jobs)
     try:
-        titles = {pool.submit(check.run): check.title for check in checks}
-        for done, future in enumerate(as_completed(titles), 1):
-            print(f"[{done}/{len(checks)}] {titles[future]}", flush=True)
-            if future.result().returncode != 0:
-                failed.append(titles[future])
-                print(future.result().stdout, flush=True)
+        running = {pool.submit(check.run): check for check in checks}
+        for done, future in enumerate(as_completed(running), 1):
+            check, result = running[future], future.result()
+            is_skipped = bool(check.excuse) and check.excuse in result.stdout
+            note = f": skipped, {check.excuse}" if is_skipped else ""
+            print(f"[{done}/{len(checks)}] {check.title}{note}", flush=True)
+            if result.returncode != 0 and not is_skipped:
+                failed.append(check.title)
+                print(result.stdout, flush=True)
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue.
     for title in failed:

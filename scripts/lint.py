@@ -28,13 +28,12 @@ def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
 
     compiled = {Path(entry["directory"], entry["file"]).resolve() for entry in database}
     sources = [path for path in files if path.suffix == ".cpp"]
-    for path in sorted(set(sources) - compiled):
-        print(f"clang-tidy skips {path.relative_to(ROOT)}, which is not built on this system")
     # The flags may be meant for GCC. The macros of doctest and Google Benchmark use __COUNTER__.
     command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-unknown-warning-option",
                "--extra-arg=-Wno-c2y-extensions"]
-    return [Check(f"clang-tidy {path.relative_to(ROOT)}", [*command, str(path)])
-            for path in sources if path in compiled]
+    # A source that is not built here gets its neighbours' flags, and is skipped only if it lacks a header.
+    return [Check(f"clang-tidy {path.relative_to(ROOT)}", [*command, str(path)],
+                  excuse="" if path in compiled else "file not found") for path in sources]
 
 
 def main() -> int:

@@ -46,6 +46,8 @@ foreach folder, suite : suites
     program = executable(f'@folder@_@name@_test',
       objects: pool.extract_objects(f'@folder@/@name@_test.cpp'),
       dependencies: needs,
+      # Without libdw, a stack trace names only the functions that a program exports.
+      export_dynamic: name == 'checker',
     )
     test(name, program, suite: folder, depends: suite.get('programs', []), timeout: 300)
   endforeach

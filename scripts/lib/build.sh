@@ -22,7 +22,7 @@ configure() {
   cc=${CC:-$(matching_c_compiler "$cxx")}
   identity="$folder $cxx $cc $($cxx --version) meson $(meson --version) $CXXFLAGS $LDFLAGS $GYRE_MESON_OPTIONS"
   if [ ! -f "$folder/build.ninja" ] || [ "$(cat "$folder/dev-identity" 2>/dev/null)" != "$identity" ]; then
-    say "setting up ${folder#"$root/"} with $cxx"
+    say "setting up ${folder#"$root/"} with ${cross_compiler:-$cxx}"
     rm -rf "$folder"
     # shellcheck disable=SC2086
     CC=$cc CXX=$cxx quietly meson setup "$folder" "$root" "$@" $GYRE_MESON_OPTIONS
@@ -50,11 +50,25 @@ compile() {
   ninja -C "$folder" -j "$jobs" "$@" >&2
 }
 
+# compile_merged FOLDER [SUBPROJECT:]: compiles the libraries of a folder that was set up with `merge_sources`, which takes a third
+# of the time. Two sources may well have helpers of one name, so a failure here only costs that gain.
+compile_merged() {
+  local units
+  units=$(ninja -C "$1" -t targets all | sed -n 's/^\(.*-unity[0-9]*\.cpp\.o\): .*/\1/p')
+  # shellcheck disable=SC2086 # Meson puts no spaces in these names.
+  [ -n "$units" ] && ! compile "$1" $units || return 0
+  say "those sources do not compile as one unit. Compiling each file by itself, which is slower."
+  quietly meson configure "$1" -D"$2"merge_sources=false
+  quietly ninja -C "$1" build.ninja
+}
+
 # run_tests FOLDER [ARGS...]: leaves the logs that tally.py counts, and none from an earlier run.
 run_tests() {
   local folder=$1
   shift
   rm -f "$folder"/meson-logs/{testlog*,sanitizer.*}
+  # macOS allows 256 open files unless asked, which is too few for the tests with many connections.
+  [ "$(ulimit -n)" = unlimited ] || [ "$(ulimit -n)" -ge 4096 ] || ulimit -Sn 4096 || true
   # Meson builds just what the chosen tests need, but it takes no limit on jobs.
   [ $# -gt 0 ] || compile "$folder" meson-test-prereq || return
   meson test -C "$folder" --print-errorlogs "$@"
@@ -66,7 +80,8 @@ run_sanitized_tests() {
   shift 2
   # Compiling takes far longer than the tests do, so no optimisation and only line tables.
   configure "$folder" -Dtests=enabled -Db_sanitize="$kinds" -Db_lundef=false -Doptimization=0 \
-    -Dcpp_args="$CXXFLAGS -g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    -Dcpp_args="$CXXFLAGS -g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" -Dmerge_sources=true
+  compile_merged "$folder"
   # Reports go to files, where they count even if they come from a child process whose output a test swallows.
   common="halt_on_error=1:print_summary=1:log_path='$folder/meson-logs/sanitizer'"
   if symbolizer=$(command -v "$(find_symbolizer)"); then

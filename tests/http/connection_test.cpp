@@ -131,8 +131,7 @@ TEST_CASE("input may be split anywhere") {
       client.send(input.substr(at, size));
       client.wait_until_taken();
     }
-    for (const std::string& body : {"sized", "in chunks", "/skipped", "/last"})
-      REQUIRE(client.reply().body == body);
+    for (const char* body : {"sized", "in chunks", "/skipped", "/last"}) REQUIRE(client.reply().body == body);
   };
 
   for (std::size_t cut = 1; cut < input.size(); ++cut) {

@@ -6,14 +6,19 @@
 using namespace std::chrono_literals;
 using namespace support;
 
-namespace {
+namespace exported {
 
-constexpr gyre::Duration never = 1h;
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): without libdw, only an exported function has a name
 [[gnu::noinline]] void guilty_function(const std::atomic<bool>& may_return) {
   while (!may_return) {
   }
 }
+
+}  // namespace exported
+
+namespace {
+
+constexpr gyre::Duration never = 1h;
 
 /// Holds a thread until it is destroyed, which must be before the runtime is.
 class Blocker {
@@ -24,7 +29,7 @@ class Blocker {
   ~Blocker() { *may_return_ = true; }
 
   [[nodiscard]] auto handler() const {
-    return [may_return = may_return_] { guilty_function(*may_return); };
+    return [may_return = may_return_] { exported::guilty_function(*may_return); };
   }
 
  private:
