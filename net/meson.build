@@ -6,6 +6,7 @@ net_sources = files(
   'connection_group.cpp',
   'connector.cpp',
   'listener.cpp',
+  'own_pool.cpp',
   'resolve.cpp',
   'server_core.cpp',
   'socket_address.cpp',
@@ -14,8 +15,12 @@ net_sources = files(
   'stream_handles.cpp',
   'system_calls.cpp',
   'tcp.cpp',
-  'tls/absent.cpp',
 )
+if openssl.found()
+  net_sources += files('tls/client.cpp', 'tls/credentials.cpp', 'tls/openssl_session.cpp', 'tls/server.cpp')
+else
+  net_sources += files('tls/absent.cpp')
+endif
 
 layer = {
   'name': 'net',

@@ -52,6 +52,7 @@ class Category final : public std::error_category {
       case Errc::malformed: return "malformed";
       case Errc::truncated: return "truncated";
       case Errc::limit_exceeded: return "limit exceeded";
+      case Errc::tls: return "TLS";
     }
     return "unknown error";
   }

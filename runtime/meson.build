@@ -48,6 +48,7 @@ runtime_sources = files(
   'metrics/prometheus.cpp',
   'metrics/snapshot.cpp',
   'os/cgroup.cpp',
+  'os/read_file.cpp',
   'os/stop_signals.cpp',
   'os/threads.cpp',
   'runtime.cpp',

@@ -28,6 +28,7 @@ enum class Errc {
   malformed,         ///< What a peer sent breaks its protocol.
   truncated,         ///< A connection ended before the answer did.
   limit_exceeded,    ///< An answer is larger, or redirects more often, than is allowed.
+  tls,               ///< A TLS handshake failed, or a certificate or key cannot be used.
 };
 
 /// The category of `Errc`. Any thread.

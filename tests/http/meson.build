@@ -1,4 +1,4 @@
-http_test_support = static_library('http-test-support', 'site.cpp', '../support/client.cpp',
+http_test_support = static_library('http-test-support', 'site.cpp',
   dependencies: [test_support.partial_dependency(compile_args: true, includes: true), gyre_http],
 )
 

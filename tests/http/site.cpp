@@ -29,24 +29,6 @@ std::string chunked_head(std::string_view target) {
   return fmt::format("POST {} HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n", target);
 }
 
-std::string pattern(std::size_t size) {
-  constexpr int period = 257;  // a prime, so no buffer's size is a multiple of it
-  std::string bytes;
-  for (int index = 0; index < period; ++index) bytes += static_cast<char>(index);
-  while (bytes.size() < size) bytes += bytes;
-  bytes.resize(size);
-  return bytes;
-}
-
-gyre::RuntimeOptions patient_runtime() {
-  return {.loops = 1,
-          .workers = 4,
-          .waiting = gyre::Waiting::block,
-          .checker = {.enabled = false},
-          .grace = 2 * patience,
-          .deadline = 3 * patience};
-}
-
 Site::Site(ContextKind kind, gyre::http::ServerOptions options, gyre::RuntimeOptions runtime_options)
     : runtime(with_clock(std::move(runtime_options), clock)),
       context(deploy_context(runtime, kind)),

@@ -3,25 +3,17 @@
 #include <gyre/http.hpp>
 #include <tests/support/client.hpp>
 #include <tests/support/support.hpp>
+#include <tests/support/traffic.hpp>
 
 #include <deque>
 
 namespace support {
-
-/// More than the kernel buffers for one connection, so sending it takes a reader.
-inline constexpr std::size_t huge = std::size_t{16} * 1024 * 1024;
 
 /// Requests. Each line of `headers` has its CRLF.
 std::string get(std::string_view target, std::string_view headers = {});
 std::string post(std::string_view target, std::string_view body, std::string_view headers = {});
 std::string post_head(std::string_view target, std::size_t length, std::string_view headers = {});
 std::string chunked_head(std::string_view target);
-
-/// Bytes of every value, in which a piece that is lost or moved shows.
-std::string pattern(std::size_t size);
-
-/// One loop, and no limit in real time that a loaded machine could reach.
-gyre::RuntimeOptions patient_runtime();
 
 /// A runtime on a manual clock, with a verticle that serves:
 ///

@@ -6,7 +6,7 @@ if not nats_server.found()
   subdir_done()
 endif
 
-nats_test_support = static_library('nats-test-support', 'servers.cpp', '../samples/process.cpp',
+nats_test_support = static_library('nats-test-support', 'servers.cpp',
   cpp_args: '-DNATS_SERVER="@0@"'.format(nats_server.full_path()),
   cpp_pch: precompiled,
   dependencies: [test_support.partial_dependency(compile_args: true, includes: true), gyre_nats, libnats],

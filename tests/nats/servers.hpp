@@ -3,7 +3,7 @@
 // Real NATS servers on loopback, and nodes that join them.
 
 #include <gyre/nats.hpp>
-#include <tests/samples/process.hpp>
+#include <tests/support/process.hpp>
 
 #include <filesystem>
 

@@ -1,5 +1,5 @@
 child_support = declare_dependency(
-  link_with: static_library('test-children', 'process.cpp', 'sample.cpp',
+  link_with: static_library('test-children', 'sample.cpp',
     cpp_args: '-DSAMPLES_FOLDER="@0@"'.format(meson.project_build_root() / 'samples'),
     dependencies: [gyre_runtime, doctest, test_support.partial_dependency(compile_args: true, includes: true)],
   ),

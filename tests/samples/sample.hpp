@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tests/samples/process.hpp>
+#include <tests/support/process.hpp>
 
 #include <csignal>
 

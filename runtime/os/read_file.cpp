@@ -1,0 +1,49 @@
+#include <runtime/os/read_file.hpp>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+
+namespace gyre::detail {
+
+Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action) {
+  // The system would take the part before the NUL for the path.
+  if (path.find('\0') != std::string::npos) {
+    return Error(Errc::invalid_argument, fmt::format("{:?} cannot be a path, since it holds a NUL", path));
+  }
+  constexpr mode_t as_the_umask_allows = 0666;
+  while (true) {
+    Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, as_the_umask_allows));
+    if (file) return file;
+    if (errno != EINTR) return Error::from_errno(errno, action);
+  }
+}
+
+Result<std::string> read_whole_file(const std::string& path, std::string_view action, std::size_t limit) {
+  const Result<Descriptor> file = open_path(path, O_RDONLY, action);
+  if (!file) return file.error();
+  struct stat status{};
+  if (::fstat(file.value().get(), &status) != 0) return Error::from_errno(errno, action);
+
+  // The size is only a hint: a pipe has none, and a file can grow.
+  const auto expected = static_cast<std::size_t>(S_ISREG(status.st_mode) ? status.st_size : 0);
+  std::string content;
+  for (std::size_t size = 0; std::max(size, expected) <= limit;) {
+    if (size == content.size()) content.resize(std::max({expected + 1, 2 * size, std::size_t{4096}}));
+    const std::size_t room = std::min<std::size_t>(content.size() - size, INT_MAX);  // macOS refuses more
+    const ssize_t count = ::read(file.value().get(), content.data() + size, room);
+    if (count < 0 && errno != EINTR) return Error::from_errno(errno, action);
+    if (count > 0) size += static_cast<std::size_t>(count);
+    if (count == 0) {
+      content.resize(size);
+      return content;
+    }
+  }
+  return Error(Errc::overloaded, fmt::format("{}: it has more than {} bytes", action, limit));
+}
+
+}  // namespace gyre::detail

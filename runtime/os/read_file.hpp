@@ -1,0 +1,18 @@
+#pragma once
+
+#include <gyre/result.hpp>
+#include <runtime/os/descriptor.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace gyre::detail {
+
+/// Opens it close-on-exec, with the flags of `open`. A failure starts with `action`. It blocks.
+Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action);
+
+/// All that a file or pipe holds. Past `limit` bytes it fails with `Errc::overloaded`. It blocks.
+Result<std::string> read_whole_file(const std::string& path, std::string_view action,
+                                    std::size_t limit = SIZE_MAX);
+
+}  // namespace gyre::detail
