@@ -33,6 +33,7 @@ class Exchange final : private OutgoingBody::Starter {
   [[nodiscard]] std::string_view target() const noexcept;
   [[nodiscard]] std::string_view version() const noexcept;
   [[nodiscard]] std::string_view field_lines() const noexcept;
+  [[nodiscard]] bool has_body() const noexcept { return has_body_; }
 
   [[nodiscard]] std::size_t max_parameters() const noexcept { return max_parameters_; }
   [[nodiscard]] MatchedPatterns& patterns() noexcept { return patterns_; }

@@ -27,6 +27,9 @@ endif
 
 zlib = dependency('zlib', include_type: 'system')
 
+# For WebSocket's SHA-1 and random masks, so a build without TLS needs it too.
+libcrypto = dependency('libcrypto', include_type: 'system')
+
 http_sources = files(
   'body_reader.cpp',
   'decoding.cpp',
@@ -46,6 +49,11 @@ http_sources = files(
   'response_parser.cpp',
   'server_connection.cpp',
   'url.cpp',
+  'websocket/accept.cpp',
+  'websocket/connection.cpp',
+  'websocket/frame.cpp',
+  'websocket/keys.cpp',
+  'websocket/socket.cpp',
 )
 
 layer = {
@@ -53,5 +61,5 @@ layer = {
   'description': 'HTTP for Gyre',
   'sources': http_sources,
   'above': 'net',
-  'private': [llhttp, zlib],
+  'private': [llhttp, zlib, libcrypto],
 }

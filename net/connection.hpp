@@ -32,6 +32,9 @@ class Connection : public Watcher, public Listed<Connection> {
   /// Above this much unsent output, a protocol stops producing more.
   static constexpr std::size_t output_mark = std::size_t{64} * 1024;
 
+  /// From this size on, a system call costs less than a copy.
+  static constexpr std::size_t large_piece = std::size_t{16} * 1024;
+
   /// It starts to read, and is in `group` until it closes.
   Connection(ConnectionGroup& group, Transport transport);
   virtual ~Connection() = default;
@@ -105,8 +108,6 @@ class Connection : public Watcher, public Listed<Connection> {
   Result<Transport> hand_over();
 
  private:
-  static constexpr std::size_t large_piece = std::size_t{16} * 1024;
-
   /// Only a connection that has had a deadline has one.
   class Deadline final : public Alarm, public Cached {
    public:

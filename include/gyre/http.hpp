@@ -5,3 +5,4 @@
 #include <gyre/http/request.hpp>
 #include <gyre/http/response.hpp>
 #include <gyre/http/server.hpp>
+#include <gyre/http/websocket.hpp>

@@ -1,4 +1,4 @@
-http_test_support = static_library('http-test-support', 'site.cpp',
+http_test_support = static_library('http-test-support', 'site.cpp', 'frames.cpp',
   dependencies: [test_support.partial_dependency(compile_args: true, includes: true), gyre_http],
 )
 
@@ -12,6 +12,8 @@ http_tests = [
   'loop',
   'refusal',
   'shutdown',
+  'websocket_handshake',
+  'websocket_protocol',
 ]
 if counts_allocations
   http_tests += 'allocation'

@@ -78,10 +78,10 @@ class Reader {
 
  protected:
   explicit Reader(detail::Stream& stream) noexcept : state_(stream) {}
+  void set_handler(detail::Ref<detail::DataHandler> handler) const;
 
  private:
   friend struct detail::Access;
-  void set_handler(detail::Ref<detail::DataHandler> handler) const;
   detail::StreamHandle state_;
 };
 

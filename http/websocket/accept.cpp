@@ -1,0 +1,159 @@
+// The server's side of the opening handshake (RFC 6455, section 4.2).
+
+#include <http/server_connection.hpp>
+#include <http/websocket/connection.hpp>
+#include <http/websocket/handshake.hpp>
+#include <runtime/context/context_state.hpp>
+
+#include <fmt/format.h>
+
+namespace gyre {
+namespace detail::websocket {
+namespace {
+
+/// An origin as a browser writes it, less a port that is the scheme's own.
+struct Origin {
+  /// None unless `text` is a scheme and a host, with or without a port.
+  static std::optional<Origin> parse(std::string_view text) noexcept {
+    const std::size_t end = text.find("://");
+    if (end == std::string_view::npos) return std::nullopt;
+    const std::string_view authority = text.substr(end + 3);
+    if (authority.empty() || !is_host(authority)) return std::nullopt;
+    return Origin(text.substr(0, end), authority);
+  }
+
+  Origin(std::string_view its_scheme, std::string_view its_authority) noexcept
+      : scheme(its_scheme), authority(its_authority) {
+    const std::string_view usual_port = is_secure() ? ":443" : ":80";
+    if (authority.ends_with(usual_port)) authority.remove_suffix(usual_port.size());
+  }
+
+  [[nodiscard]] bool is_secure() const noexcept { return equals_ignoring_case(scheme, "https"); }
+
+  friend bool operator==(const Origin& left, const Origin& right) noexcept {
+    return equals_ignoring_case(left.scheme, right.scheme) &&
+           equals_ignoring_case(left.authority, right.authority);
+  }
+
+  std::string_view scheme;
+  std::string_view authority;
+};
+
+void check_server_options(const http::WebSocketOptions& options) {
+  check_options(Settings::of(options), options.protocols);
+  for (const std::string& origin : options.origins) {
+    if (origin == "*" || (Origin::parse(origin) && origin.find('*') == std::string::npos)) continue;
+    throw Error(Errc::invalid_argument,
+                fmt::format("{:?} is not an origin, such as \"https://example.com\", nor \"*\"", origin));
+  }
+}
+
+bool may_connect(const Exchange& exchange, const std::vector<std::string>& allowed) {
+  const std::string_view lines = exchange.field_lines();
+  if (!find_field(lines, "Origin")) return true;
+  const std::string named = joined_field(lines, "Origin");
+  const std::optional<Origin> page = Origin::parse(named);
+  const std::string_view host = find_field(lines, "Host").value_or("");
+  // A plain server may stand behind a proxy that ends TLS, so its own pages can have either scheme.
+  const bool is_plain = exchange.connection()->tls() == nullptr;
+  if (page == Origin("https", host) || (is_plain && page == Origin("http", host))) return true;
+  return std::ranges::any_of(allowed, [&](std::string_view other) {
+    return other == "*" || (page && page == Origin::parse(other));
+  });
+}
+
+struct Refusal {
+  int status;
+  std::string_view why;
+};
+
+std::optional<Refusal> refusal_of(const Exchange& exchange, const http::WebSocketOptions& options) {
+  const std::string_view lines = exchange.field_lines();
+  if (!upgrades_to_websocket(lines)) return Refusal{426, "this resource is a WebSocket"};
+  if (exchange.method() != "GET") return Refusal{405, "a WebSocket handshake is a GET"};
+  if (exchange.version() != "HTTP/1.1") return Refusal{400, "a WebSocket handshake needs HTTP/1.1"};
+  if (exchange.has_body()) return Refusal{400, "a WebSocket handshake has no body"};
+  if (joined_field(lines, version_field) != version) return Refusal{426, "Sec-WebSocket-Version must be 13"};
+  if (!is_key(joined_field(lines, key_field))) {
+    return Refusal{400, "Sec-WebSocket-Key must be 16 bytes in base64"};
+  }
+  if (!may_connect(exchange, options.origins)) return Refusal{403, "a page from this origin may not connect"};
+  return std::nullopt;
+}
+
+Error refuse(Exchange& exchange, const Refusal& refusal) {
+  ResponseHead& head = exchange.response_head();
+  head.set_status(refusal.status);
+  head.set_field("Content-Type", "text/plain", true);
+  if (refusal.status == 405) head.set_field("Allow", "GET", true);
+  if (refusal.status == 426) {
+    head.set_field("Upgrade", "websocket", true);
+    head.set_field(version_field, version, true);
+  }
+  exchange.end(refusal.why);
+  return {Errc::closed, fmt::format("the WebSocket from {} was refused with {}: {}",
+                                    exchange.peer().to_string(), refusal.status, refusal.why)};
+}
+
+/// Empty if there is none. Unlike most tokens, these differ by case.
+std::string choose_protocol(std::string_view lines, const std::vector<std::string>& spoken) {
+  const std::string offered = joined_field(lines, protocol_field);
+  for (const std::string& name : spoken) {
+    for (std::size_t start = 0; start < offered.size();) {
+      const std::size_t end = std::min(offered.find(',', start), offered.size());
+      if (trim(std::string_view(offered).substr(start, end - start)) == name) return name;
+      start = end + 1;
+    }
+  }
+  return {};
+}
+
+/// On the exchange's context, with options that have been checked.
+Result<http::WebSocket> accept(Exchange& exchange, const http::WebSocketOptions& options) {
+  if (exchange.connection() == nullptr || exchange.streamed_response() != nullptr) {
+    return Error(Errc::closed, "accept a WebSocket: the request has been answered, or its client has gone");
+  }
+  if (const std::optional<Refusal> refusal = refusal_of(exchange, options)) return refuse(exchange, *refusal);
+
+  std::string protocol = choose_protocol(exchange.field_lines(), options.protocols);
+  ResponseHead& head = exchange.response_head();
+  head.set_field("Upgrade", "websocket", true);
+  head.set_field(accept_field, accept_value(joined_field(exchange.field_lines(), key_field)), true);
+  if (!protocol.empty()) head.set_field(protocol_field, protocol, true);
+  Result<Upgrade> upgrade = exchange.switch_protocols();
+  if (!upgrade) return upgrade.error();
+  return FrameConnection::make(std::move(upgrade).value(), Role::server, Settings::of(options),
+                               std::move(protocol));
+}
+
+Future<> serve(WebSocketEndpoint::Handler handler, http::WebSocket socket, http::Request request) {
+  const Result<> served = co_await handler(socket, request).result();
+  if (!served) connection_of(socket).on_handler_failed(served.error());
+}
+
+}  // namespace
+}  // namespace detail::websocket
+
+detail::WebSocketEndpoint::WebSocketEndpoint(Handler handler, http::WebSocketOptions options)
+    : handler_(std::move(handler)), options_(std::move(options)) {
+  websocket::check_server_options(options_);
+}
+
+void detail::WebSocketEndpoint::operator()(const http::Request& request) const {
+  Exchange& exchange = exchange_of(request);
+  if (!exchange.check_caller("a handler made by websocket()")) return;
+  Result<http::WebSocket> socket = websocket::accept(exchange, options_);
+  if (socket) websocket::serve(handler_, std::move(socket).value(), request);
+}
+
+Future<http::WebSocket> http::accept_websocket(const Request& request, const WebSocketOptions& options) {
+  auto accept = [request, options] {
+    detail::websocket::check_server_options(options);
+    return detail::websocket::accept(detail::exchange_of(request), options);
+  };
+  detail::ContextCore& context = detail::exchange_of(request).context();
+  if (context.is_current()) return detail::call_for_future<WebSocket>(accept);
+  return detail::ContextState::of(context).handle().spawn(std::move(accept));
+}
+
+}  // namespace gyre
