@@ -170,17 +170,10 @@ Future<> Listener::open() {
   check_port(options_.port, "listen").value();
   std::vector<net::SocketAddress> addresses = co_await net::resolve(context_, options_.host, options_.port);
   if (!handler_) throw closed_error();
-  // Clients try both kinds for a name, and only IPv4 is sure to be switched on for all of them.
-  std::ranges::partition(addresses, [](const auto& address) { return !address.is_ipv6(); });
-
-  Result<> joined;
-  for (const net::SocketAddress& address : addresses) {
-    joined = SharedPort::join(self, {.address = address});
-    // A taken port is a failure, never a reason to listen elsewhere.
-    const std::error_code code = joined ? std::error_code() : joined.error().code();
-    if (code != std::errc::address_not_available && code != std::errc::address_family_not_supported) break;
-  }
-  joined.value();
+  const auto join = [&](const net::SocketAddress& address) {
+    return SharedPort::join(self, {.address = address});
+  };
+  bind_first_usable(std::move(addresses), join).value();
 }
 
 std::string Listener::describe() const {

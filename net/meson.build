@@ -5,8 +5,12 @@ net_sources = files(
   'connection.cpp',
   'connection_group.cpp',
   'connector.cpp',
+  'file/disk.cpp',
+  'file/reader.cpp',
+  'file/writer.cpp',
   'listener.cpp',
   'own_pool.cpp',
+  'record_reader.cpp',
   'resolve.cpp',
   'server_core.cpp',
   'socket_address.cpp',
@@ -15,6 +19,9 @@ net_sources = files(
   'stream_handles.cpp',
   'system_calls.cpp',
   'tcp.cpp',
+  'udp/socket.cpp',
+  'udp/system_calls.cpp',
+  'watch.cpp',
 )
 if openssl.found()
   net_sources += files('tls/client.cpp', 'tls/credentials.cpp', 'tls/openssl_session.cpp', 'tls/server.cpp')

@@ -16,6 +16,9 @@ class NativeAddress {
   NativeAddress(const sockaddr* address, socklen_t size) noexcept;
   explicit NativeAddress(const net::SocketAddress& address) noexcept;
 
+  /// For an IPv6 socket, to which an IPv4 address is a mapped one.
+  static NativeAddress as_ipv6(net::SocketAddress address) noexcept;
+
   /// A Unix socket's. Fails if the path cannot be one.
   static Result<NativeAddress> of_path(const std::string& path);
 

@@ -38,6 +38,14 @@ Result<> check_port(int port, std::string_view action) {
                fmt::format("{}: the port must be from 0 to 65535, not {}", action, port));
 }
 
+NativeAddress NativeAddress::as_ipv6(net::SocketAddress address) noexcept {
+  if (address.is_ipv6()) return NativeAddress(address);
+  const auto ipv4 = address.bytes_;
+  address.bytes_ = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, ipv4[0], ipv4[1], ipv4[2], ipv4[3]};
+  address.family_ = net::SocketAddress::Family::ipv6;
+  return NativeAddress(address);
+}
+
 Result<NativeAddress> NativeAddress::of_path(const std::string& path) {
   sockaddr_un native{};
   if (path.size() >= sizeof native.sun_path || path.find('\0') != std::string::npos) {

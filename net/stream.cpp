@@ -181,13 +181,13 @@ void Stream::deliver(const Piece& piece) noexcept {
   const Ref<DataHandler> handler = handler_;  // it may replace itself
   Future<> done = handler->call(piece);
   if (done.is_ready()) {
-    if (const Result<> result = Futures::take(done); !result) on_handler_failed(result.error());
+    if (const Result<> result = Futures::take(done); !result) on_data_handler_failed(result.error());
     return;
   }
   is_handler_busy_ = true;
   done.on_complete([self = Ref(this)](const Result<>& result) {
     self->is_handler_busy_ = false;
-    if (!result) self->on_handler_failed(result.error());
+    if (!result) self->on_data_handler_failed(result.error());
     self->on_reader_changed();
   });
 }
@@ -243,7 +243,7 @@ Future<> Stream::write_from_elsewhere(std::string_view bytes, Content content) {
 Future<> Stream::overflow() {
   const Error error(Errc::overloaded,
                     fmt::format("write to {}: more than {} bytes are queued", describe(), limits_.limit));
-  abort(error);
+  on_overflow(error);
   return failed_future<void>(context(), error);
 }
 

@@ -106,6 +106,11 @@ class Stream : public Cached {
   /// Both sides have failed by `abort`. It frees what it holds.
   virtual void on_abort() noexcept = 0;
 
+  virtual void on_data_handler_failed(const Error& error) noexcept { on_handler_failed(error); }
+
+  /// A write has been refused, since the queue is past its limit. Any thread.
+  virtual void on_overflow(const Error& error) { abort(error); }
+
   /// No handle, wait or handler is left. `close` follows.
   virtual void on_dropped() noexcept {}
 

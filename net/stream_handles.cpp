@@ -11,7 +11,7 @@ namespace {
 
 net::Bytes keep_piece(const Piece& piece) { return piece.keep(); }
 
-Future<std::string> read_to_end(net::Reader reader, std::size_t limit) {
+Future<std::string> gather_all(net::Reader reader, std::size_t limit) {
   std::string all;
   while (true) {
     Result<std::optional<net::Bytes>> piece = co_await reader.read().result();
@@ -43,7 +43,13 @@ Future<> run_pipe(net::Reader from, net::Writer to, net::PipeOptions options) {
   Stream& source = stream_of(from);
   source.set_handler(Ref<DataHandler>::adopt(new Forwarder(to)), Stream::Consumer::pipe);
   source.set_paused(false);
+  // The source may be silent for a long time, and so have no write to find the failure with.
+  const Future<> watch =
+      stream_of(to).wait_for(Stream::Event::output_end).recover([from](const Error& error) {
+        stream_of(from).abort(error);
+      });
   Result<> outcome = co_await from.ended().result();
+  watch.cancel();
   if (outcome && options.end) outcome = co_await to.end().result();
   if (outcome) co_return;
   if (outcome.error().code() == Errc::cancelled && !source.has_failed_with(outcome.error())) {
@@ -87,7 +93,7 @@ Future<std::optional<Bytes>> Reader::read() const {
 
 Future<std::string> Reader::read_all(std::size_t limit) const {
   if (!state_->check_caller("read_all()")) return detail::closed_error();
-  return detail::read_to_end(*this, limit);
+  return detail::gather_all(*this, limit);
 }
 
 void Reader::set_handler(detail::Ref<detail::DataHandler> handler) const {

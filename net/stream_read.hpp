@@ -5,25 +5,26 @@
 namespace gyre::detail {
 
 /// A wait for the next piece of a stream, which `Convert` turns into a `T`. A piece never comes within the
-/// call, so a coroutine that is cancelled cannot lose one that was ready for it.
-template <class T, T (*Convert)(const Piece&)>
-class StreamRead final : public OperationOf<std::optional<T>>, private Stream::Wait {
+/// call, so a coroutine that is cancelled cannot lose one that was ready for it. A stream that never ends
+/// properly can have `T` as its `Value`.
+template <class T, T (*Convert)(const Piece&), class Value = std::optional<T>>
+class StreamRead final : public OperationOf<Value>, private Stream::Wait {
  public:
   /// Throws on the wrong thread, with the name of the `call`.
-  static Future<std::optional<T>> start(Stream& stream, const char* call) {
+  static Future<Value> start(Stream& stream, const char* call) {
     if (!stream.check_caller(call)) return closed_error();
     return Futures::launch<StreamRead>(stream);
   }
 
   explicit StreamRead(Stream& stream) noexcept
-      : OperationOf<std::optional<T>>(&stream.context()), Wait(Stream::Event::piece), stream_(&stream) {}
+      : OperationOf<Value>(&stream.context()), Wait(Stream::Event::piece), stream_(&stream) {}
 
  private:
   void begin(Operation::Start /*start*/) noexcept override { stream_->enlist(*this); }
-  void take(const Piece& piece) noexcept override { end_with(std::optional<T>(Convert(piece))); }
+  void take(const Piece& piece) noexcept override { end_with(Value(Convert(piece))); }
 
   void settle(const Result<>& outcome) noexcept override {
-    if (outcome) return end_with(std::optional<T>());
+    if (outcome) return end_with(Value());
     end_with(outcome.error());
   }
 
@@ -33,7 +34,7 @@ class StreamRead final : public OperationOf<std::optional<T>>, private Stream::W
     return nullptr;
   }
 
-  void end_with(Result<std::optional<T>>&& result) noexcept {
+  void end_with(Result<Value>&& result) noexcept {
     stream_ = {};  // a future that is kept does not keep the stream open
     this->complete(std::move(result));
   }

@@ -71,16 +71,6 @@ int send_queue_size(int socket) noexcept {
 bool is_listening(int socket) noexcept { return get_option(socket, SOL_SOCKET, SO_ACCEPTCONN, 0) != 0; }
 #endif
 
-template <class Call>
-Transfer transfer(Call call) noexcept {
-  while (true) {
-    const ssize_t size = call();
-    if (size >= 0) return {.status = Transfer::Status::done, .size = static_cast<std::size_t>(size)};
-    if (errno == EAGAIN) return {.status = Transfer::Status::would_block};
-    if (errno != EINTR) return {.status = Transfer::Status::failed, .error = errno};
-  }
-}
-
 Result<NativeAddress> native_address_of(const Endpoint& endpoint) {
   return endpoint.path.empty() ? NativeAddress(endpoint.address) : NativeAddress::of_path(endpoint.path);
 }

@@ -7,6 +7,8 @@
 #include <gyre/net/socket_options.hpp>
 #include <runtime/os/descriptor.hpp>
 
+#include <algorithm>
+#include <cerrno>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,6 +19,21 @@ enum class Lookup : bool { numeric, by_name };
 
 /// At least one address. `by_name` may block for a long time.
 Result<std::vector<net::SocketAddress>> look_up(const std::string& host, int port, Lookup kind);
+
+/// The outcome of `bind(address)` for the first address of a name that this machine can use.
+template <class F>
+auto bind_first_usable(std::vector<net::SocketAddress> addresses, F bind) {
+  // Clients try both kinds for a name, and only IPv4 is sure to be switched on for all of them.
+  std::ranges::partition(addresses, [](const auto& address) { return !address.is_ipv6(); });
+  for (auto address = addresses.begin();; ++address) {
+    auto bound = bind(*address);
+    // A taken port is a failure, never a reason to bind elsewhere.
+    const std::error_code code = bound ? std::error_code() : bound.error().code();
+    const bool is_unusable =
+        code == std::errc::address_not_available || code == std::errc::address_family_not_supported;
+    if (!is_unusable || address + 1 == addresses.end()) return bound;
+  }
+}
 
 /// Where to listen or connect: an address, the path of a Unix socket, or a socket that listens already.
 struct Endpoint {
@@ -69,6 +86,17 @@ struct Transfer {
   std::size_t size = 0;  ///< A receive that is done with none has met the end of the input.
   int error = 0;         ///< The `errno` value of one that failed.
 };
+
+/// The outcome of a `call` that reads or writes.
+template <class Call>
+Transfer transfer(Call call) noexcept {
+  while (true) {
+    const ssize_t size = call();
+    if (size >= 0) return {.status = Transfer::Status::done, .size = static_cast<std::size_t>(size)};
+    if (errno == EAGAIN) return {.status = Transfer::Status::would_block};
+    if (errno != EINTR) return {.status = Transfer::Status::failed, .error = errno};
+  }
+}
 
 Transfer receive_from(int socket, std::span<char> buffer) noexcept;
 

@@ -3,6 +3,8 @@
 // The whole network layer.
 
 #include <gyre/net/bytes.hpp>
+#include <gyre/net/file.hpp>
+#include <gyre/net/record_reader.hpp>
 #include <gyre/net/resolve.hpp>
 #include <gyre/net/server.hpp>
 #include <gyre/net/socket.hpp>
@@ -10,3 +12,5 @@
 #include <gyre/net/stream.hpp>
 #include <gyre/net/tcp.hpp>
 #include <gyre/net/tls.hpp>
+#include <gyre/net/udp.hpp>
+#include <gyre/net/watch.hpp>

@@ -10,14 +10,13 @@
 
 namespace gyre::detail {
 
-Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action) {
+Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action, mode_t mode) {
   // The system would take the part before the NUL for the path.
   if (path.find('\0') != std::string::npos) {
     return Error(Errc::invalid_argument, fmt::format("{:?} cannot be a path, since it holds a NUL", path));
   }
-  constexpr mode_t as_the_umask_allows = 0666;
   while (true) {
-    Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, as_the_umask_allows));
+    Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
     if (file) return file;
     if (errno != EINTR) return Error::from_errno(errno, action);
   }
@@ -26,8 +25,12 @@ Result<Descriptor> open_path(const std::string& path, int flags, std::string_vie
 Result<std::string> read_whole_file(const std::string& path, std::string_view action, std::size_t limit) {
   const Result<Descriptor> file = open_path(path, O_RDONLY, action);
   if (!file) return file.error();
+  return read_to_end(file.value().get(), action, limit);
+}
+
+Result<std::string> read_to_end(int file, std::string_view action, std::size_t limit) {
   struct stat status{};
-  if (::fstat(file.value().get(), &status) != 0) return Error::from_errno(errno, action);
+  if (::fstat(file, &status) != 0) return Error::from_errno(errno, action);
 
   // The size is only a hint: a pipe has none, and a file can grow.
   const auto expected = static_cast<std::size_t>(S_ISREG(status.st_mode) ? status.st_size : 0);
@@ -35,7 +38,7 @@ Result<std::string> read_whole_file(const std::string& path, std::string_view ac
   for (std::size_t size = 0; std::max(size, expected) <= limit;) {
     if (size == content.size()) content.resize(std::max({expected + 1, 2 * size, std::size_t{4096}}));
     const std::size_t room = std::min<std::size_t>(content.size() - size, INT_MAX);  // macOS refuses more
-    const ssize_t count = ::read(file.value().get(), content.data() + size, room);
+    const ssize_t count = ::read(file, content.data() + size, room);
     if (count < 0 && errno != EINTR) return Error::from_errno(errno, action);
     if (count > 0) size += static_cast<std::size_t>(count);
     if (count == 0) {

@@ -1,6 +1,15 @@
 net_tests = [
+  'connect',
+  'file',
+  'record',
+  'server',
   'tcp',
+  'udp',
+  'watch',
 ]
+if counts_allocations
+  net_tests += 'allocation'
+endif
 if openssl.found()
   net_tests += 'tls'
 endif

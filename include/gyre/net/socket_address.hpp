@@ -33,6 +33,11 @@ class SocketAddress {
   /// Whether it is an IPv6 address. An IPv4 client of an IPv6 listener counts as IPv4.
   [[nodiscard]] bool is_ipv6() const noexcept { return family_ == Family::ipv6; }
 
+  /// Whether it is a multicast group's.
+  [[nodiscard]] bool is_multicast() const noexcept {
+    return is_ipv6() ? bytes_[0] == 0xff : bytes_[0] >> 4U == 0xe;
+  }
+
   /// Whether it stands for an end of a Unix socket.
   [[nodiscard]] bool is_unix() const noexcept { return family_ == Family::local; }
 
