@@ -2,6 +2,7 @@
 
 #include <http/failure.hpp>
 #include <http/fields.hpp>
+#include <http/gzip.hpp>
 #include <http/server_connection.hpp>
 
 #include <fmt/format.h>
@@ -118,7 +119,24 @@ void Exchange::end(std::string_view body) {
   if (OutgoingBody* stream = streamed_response()) [[unlikely]] {
     stream->writer().end(body);
   } else if (connection_ != nullptr) {
+    if (connection_->server().options().gzip.enabled) [[unlikely]]
+      return end_with_gzip(body);
     connection_->respond(response_head_, body);
+  }
+}
+
+[[gnu::noinline]] void Exchange::end_with_gzip(std::string_view body) {
+  const http::GzipOptions& options = connection_->server().options().gzip;
+  const bool has_size_only = body.empty() && method() == "HEAD";
+  const std::uint64_t size = has_size_only ? response_head_.promised_length().value_or(0) : body.size();
+  if (!negotiate_gzip(response_head_, field_lines(), size, options)) {
+    connection_->respond(response_head_, body);
+  } else if (has_size_only || size > GzipEncoder::slice) {
+    response_head_.remove_field("Content-Length");
+    response_stream().writer().end(body);
+  } else {
+    mark_gzipped(response_head_);
+    connection_->respond(response_head_, GzipEncoder::encode(body, options.level));
   }
 }
 
@@ -164,6 +182,11 @@ OutgoingBody& Exchange::response_stream() {
 void Exchange::start_body() noexcept {
   OutgoingBody& body = *streamed_response();
   if (connection_ == nullptr) return body.cut_short(answered_error());
+  const http::GzipOptions& gzip = connection_->server().options().gzip;
+  if (gzip.enabled && negotiate_gzip(response_head_, field_lines(), response_head_.promised_length(), gzip)) {
+    body.compress(gzip.level, response_head_.promised_length());
+    mark_gzipped(response_head_);
+  }
   connection_->respond_with_stream(response_head_, body);
 }
 

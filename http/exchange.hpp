@@ -94,6 +94,7 @@ class Exchange final : private OutgoingBody::Starter {
     return {reinterpret_cast<const char*>(this + 1), size_};
   }
   void start_body() noexcept override;
+  void end_with_gzip(std::string_view body);
   void on_last_handle_dropped() noexcept;
   void destroy_on_context() noexcept;
   void destroy() noexcept;

@@ -13,6 +13,9 @@ HttpServer::HttpServer(Context context, http::ServerOptions options, Handler han
     throw Error(Errc::invalid_argument,
                 "serve: the timeouts, max_head and max_request_line must be above zero");
   }
+  if (options_.gzip.level < 1 || options_.gzip.level > 9) {
+    throw Error(Errc::invalid_argument, "serve: the level of gzip must be from 1 to 9");
+  }
 }
 
 void HttpServer::on_connection(Transport transport) { ServerConnection::start(*this, std::move(transport)); }

@@ -14,6 +14,7 @@ void MessageConnection::on_input(const Piece& piece) noexcept {
 
 void MessageConnection::on_output_moved() noexcept {
   note_progress();
+  if (outgoing_ != nullptr && !has_unsent()) outgoing_->awaits_socket_ = false;
   advance({});
 }
 
@@ -47,7 +48,7 @@ void MessageConnection::queue_advance() noexcept {
 
 void MessageConnection::flush() noexcept {
   Connection::flush();
-  if (outgoing_ != nullptr) outgoing_->set_queued(output().size());
+  if (outgoing_ != nullptr) outgoing_->update_queued();
 }
 
 ByteQueue MessageConnection::take_unread() {

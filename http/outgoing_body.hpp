@@ -2,7 +2,9 @@
 
 #include <http/body_reader.hpp>
 #include <net/stream.hpp>
+#include <runtime/os/descriptor.hpp>
 
+#include <memory>
 #include <string>
 
 namespace gyre::detail {
@@ -24,8 +26,8 @@ class OutgoingBody final : public Stream {
 
   /// With one owner. `name` is a literal, such as "the response's body". If it is written to before it has
   /// begun, it calls `starter`. Any thread.
-  OutgoingBody(ContextCore& context, const char* name, net::QueueLimits limits, Starter& starter) noexcept
-      : Stream(context, Sides::output, limits), starter_(&starter), name_(name) {}
+  OutgoingBody(ContextCore& context, const char* name, net::QueueLimits limits, Starter& starter) noexcept;
+  ~OutgoingBody() override;
 
   [[nodiscard]] std::string describe() const override { return name_; }
   [[nodiscard]] net::Writer writer() { return Access::make<net::Writer>(*this); }
@@ -48,12 +50,33 @@ class OutgoingBody final : public Stream {
   /// It has no connection to go to, or no longer.
   void cut_short(const Error& cause) noexcept;
 
+  /// Before it begins: what is written goes out in gzip. `length` is how much that must be.
+  void compress(int level, std::optional<std::uint64_t> length);
+
+  // For one who sends the body from another thread. Meanwhile a write aborts it.
+
+  /// A duplicate of the socket, if the body's bytes go on the wire as they are. Close it when the body fails.
+  [[nodiscard]] Descriptor lend_socket() noexcept;
+  void take_socket_back() noexcept { is_socket_lent_ = false; }
+
+  /// Ready once all that comes before has left, so that the socket may be written to.
+  Future<> flushed();
+  Future<> socket_has_room();
+  void count_sent(std::size_t size) noexcept { written_ += size; }
+
  private:
   friend class MessageConnection;
+  struct Compression;
 
   void begin(MessageConnection& connection, Framing framing) noexcept;
   void finish() noexcept;
-  void break_promised_length(std::uint64_t size) noexcept;
+  void break_promised_length(std::uint64_t size, std::uint64_t length) noexcept;
+  void frame(std::string_view bytes);
+  void frame_end() noexcept;
+  void update_queued() noexcept;
+  void put_compressed(std::string_view bytes);
+  void compress_some() noexcept;
+  void compress_next_turn();
 
   void put(std::string_view bytes, Content content) override;
   void send_queued() noexcept override;
@@ -67,6 +90,9 @@ class OutgoingBody final : public Stream {
   std::uint64_t written_ = 0;
   const char* name_;
   std::string trailers_;
+  std::unique_ptr<Compression> compression_;
+  bool is_socket_lent_ = false;
+  bool awaits_socket_ = false;
 };
 
 }  // namespace gyre::detail

@@ -3,6 +3,7 @@
 #include <http/decoding.hpp>
 #include <http/failure.hpp>
 #include <http/fields.hpp>
+#include <http/percent_coding.hpp>
 #include <http/server_connection.hpp>
 
 #include <fmt/format.h>
@@ -83,7 +84,19 @@ std::optional<std::string_view> Request::cookie(std::string_view name) const {
 }
 
 std::vector<Header> Request::cookies() const {
-  return detail::split_cookies(exchange_of(*this).field_lines());
+  Exchange& exchange = exchange_of(*this);
+  const auto decode = [&exchange] {
+    detail::RequestNotes::Cookies decoded;
+    for (const Header& each : detail::split_cookies(exchange.field_lines())) {
+      // Another program may have set it, with a `%` that is no escape.
+      decoded.emplace_back(each.name, detail::percent_decode(each.value).value_or(std::string(each.value)));
+    }
+    return decoded;
+  };
+  std::vector<Header> all;
+  for (const auto& [name, value] : exchange.notes().cookies(decode))
+    all.push_back({.name = name, .value = value});
+  return all;
 }
 
 void Request::put_erased(std::string_view key, std::shared_ptr<const void> value,

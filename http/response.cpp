@@ -3,6 +3,7 @@
 #include <gyre/json.hpp>
 #include <http/exchange.hpp>
 #include <http/fields.hpp>
+#include <http/percent_coding.hpp>
 
 #include <fmt/format.h>
 
@@ -27,7 +28,7 @@ constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 template <const std::string_view& TypeLine>
 void end_as(Exchange& exchange, std::string_view body) {
   const auto send = [](Exchange& target, std::string_view bytes) {
-    target.response_head().default_field(TypeLine);
+    target.response_head().default_fields(TypeLine);
     target.end(bytes);
   };
   on_context(exchange, send, body);
@@ -73,6 +74,15 @@ void Response::json(const Json& value) const {
   value.dump_to(scratch);
   end_as<json_type>(exchange_of(*this), scratch);
   if (scratch.capacity() > most_kept) std::string().swap(scratch);
+}
+
+void Response::redirect(std::string_view location, int code) const {
+  if (code != 301 && code != 302 && code != 303 && code != 307 && code != 308) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("a redirect's status must be 301, 302, 303, 307 or 308, not {}", code));
+  }
+  constexpr std::string_view kept_in_url = ":/?#[]@!$&'()*+,;=%";
+  status(code).header("Location", detail::percent_encode(location, kept_in_url)).end();
 }
 
 net::Writer Response::stream() const { return exchange_of(*this).response_stream().writer(); }

@@ -1,8 +1,8 @@
 #include <http/response_head.hpp>
 
 #include <http/fields.hpp>
+#include <http/http_date.hpp>
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -15,8 +15,8 @@ namespace {
 using DateLine = std::array<char, std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size()>;
 
 [[gnu::noinline]] void format_date(DateLine& line, std::time_t time) {
-  // fmt writes English names whatever the locale.
-  fmt::format_to_n(line.data(), line.size(), "Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(time));
+  const HttpDate date = format_http_date(time);
+  fmt::format_to_n(line.data(), line.size(), "Date: {}\r\n", std::string_view(date.data(), date.size()));
 }
 
 /// Formatted once a second on each thread.
@@ -77,8 +77,17 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
   return !equals_ignoring_case(name, transfer_encoding);
 }
 
-bool ResponseHead::has_field_like(std::string_view line) const noexcept {
-  return find_field(field_lines(), line.substr(0, line.find(':'))).has_value();
+void ResponseHead::add_missing(std::string_view lines) {
+  const std::size_t already = fields_.size();
+  while (!lines.empty()) {
+    const std::string_view line = take_line(lines);
+    if (!find_field(field_lines().substr(0, already), line.substr(0, line.find(':')))) fields_.append(line);
+  }
+}
+
+void ResponseHead::remove_field(std::string_view name) noexcept {
+  if (equals_ignoring_case(name, content_length)) has_length_ = false;
+  erase_fields(name);
 }
 
 [[gnu::noinline]] void ResponseHead::erase_fields(std::string_view name) noexcept {

@@ -22,10 +22,12 @@ class ResponseHead {
   /// The name and value have been checked.
   void set_field(std::string_view name, std::string_view value, bool replaces);
 
-  /// Adds `line`, which is a whole valid field, unless there is one with its name.
-  void default_field(std::string_view line) {
-    if (fields_.empty() || !has_field_like(line)) fields_.append(line);
+  /// Adds those of the valid `lines` whose names have not been set. None is a field that the server writes.
+  void default_fields(std::string_view lines) {
+    fields_.empty() ? fields_.append(lines) : add_missing(lines);
   }
+
+  void remove_field(std::string_view name) noexcept;
 
   [[nodiscard]] bool allows_body() const noexcept {
     return status_ != 204 && status_ != 205 && status_ != 304;
@@ -42,7 +44,7 @@ class ResponseHead {
 
  private:
   bool note_servers_field(std::string_view name, std::string_view value, bool replaces) noexcept;
-  [[nodiscard]] bool has_field_like(std::string_view line) const noexcept;
+  void add_missing(std::string_view lines);
   void erase_fields(std::string_view name) noexcept;
 
   ByteQueue fields_;

@@ -12,6 +12,7 @@ net_sources = files(
   'own_pool.cpp',
   'record_reader.cpp',
   'resolve.cpp',
+  'send_file.cpp',
   'server_core.cpp',
   'socket_address.cpp',
   'stream.cpp',

@@ -5,4 +5,5 @@
 #include <gyre/http/request.hpp>
 #include <gyre/http/response.hpp>
 #include <gyre/http/server.hpp>
+#include <gyre/http/static_files.hpp>
 #include <gyre/http/websocket.hpp>

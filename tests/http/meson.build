@@ -7,11 +7,15 @@ http_tests = [
   'connection',
   'deadline',
   'decoding',
+  'gzip',
   'handler',
+  'large_file',
   'listen',
   'loop',
   'refusal',
+  'response',
   'shutdown',
+  'static',
   'websocket_handshake',
   'websocket_protocol',
 ]
@@ -20,6 +24,6 @@ if counts_allocations
 endif
 
 suites += {'http': {
-  'dependencies': declare_dependency(link_with: http_test_support, dependencies: gyre_http),
+  'dependencies': declare_dependency(link_with: http_test_support, dependencies: [gyre_http, zlib]),
   'tests': http_tests,
 }}

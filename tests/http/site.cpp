@@ -67,6 +67,19 @@ gyre::http::Request Site::held() {
   return request;
 }
 
+gyre::http::Response held_response(Site& site, Client& client, std::string_view headers) {
+  client.send(get("/hold", headers));
+  return site.held().response();
+}
+
+std::string next_chunk(Client& client) {
+  std::string line;
+  while (!line.ends_with("\r\n")) line += client.read(1);
+  std::string chunk = client.read(std::stoul(line, nullptr, 16));
+  CHECK(client.read(2) == "\r\n");
+  return chunk;
+}
+
 bool ends_with_status(Client& client, int status) {
   const Reply reply = client.reply();
   CHECK(reply.status == status);

@@ -59,6 +59,12 @@ class Site {
   gyre::http::Server server;
 };
 
+/// Asks for `/hold`, and gives the response that is owed.
+gyre::http::Response held_response(Site& site, Client& client, std::string_view headers = {});
+
+/// Empty for the last.
+std::string next_chunk(Client& client);
+
 /// Whether the next response has `status`, says that it is the last, and is.
 bool ends_with_status(Client& client, int status);
 

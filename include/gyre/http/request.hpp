@@ -59,7 +59,7 @@ class Request {
     return text ? std::optional(integer_from<T>(name, *text)) : std::nullopt;
   }
 
-  /// The value of the first cookie with exactly this name, as it was set, without any quotes around it.
+  /// The value of the first cookie with exactly this name, percent-decoded, without quotes around it.
   [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const;
 
   /// Every cookie, in order.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <gyre/http/event_stream.hpp>
 #include <gyre/net/stream.hpp>
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -20,6 +23,28 @@ struct Sent {
   int status = 0;
   /// In bytes.
   std::uint64_t body_size = 0;
+};
+
+/// Whether a browser sends a cookie with requests that another site has started.
+enum class SameSite : std::uint8_t {
+  strict,  ///< Never.
+  lax,     ///< When the user follows a link.
+  none,    ///< Always.
+};
+
+/// The attributes of a cookie.
+struct CookieOptions {
+  /// Without one, it lasts for the browser's session.
+  std::optional<std::chrono::seconds> max_age = std::nullopt;
+  std::string path = "/";
+  /// Without one, it goes to this host alone.
+  std::string domain = {};
+  /// Hides it from scripts.
+  bool http_only = true;
+  /// Keeps it off plain HTTP. By default it does if the request came over TLS, here or at a proxy that says
+  /// `X-Forwarded-Proto: https`, and wherever browsers insist.
+  std::optional<bool> secure = std::nullopt;
+  SameSite same_site = SameSite::lax;
 };
 
 /// A handle to the answer to one request.
@@ -51,6 +76,14 @@ class Response {
   /// As `header`, but beside any others with that name, as `Set-Cookie` needs.
   const Response& add_header(std::string_view name, std::string_view value) const;
 
+  /// Adds a cookie. The value may be any text: it is percent-encoded, as `Request::cookie` expects. Throws
+  /// for one that would break its header or that browsers would drop, such as one of over 4,096 bytes.
+  const Response& cookie(std::string_view name, std::string_view value,
+                         const CookieOptions& options = {}) const;
+
+  /// Has the browser forget a cookie. The path and domain must be those that it was set with.
+  const Response& clear_cookie(std::string_view name, CookieOptions options = {}) const;
+
   /// Sends the response, or the last of its stream. The body is left out where HTTP allows none: for HEAD,
   /// 204, 205 and 304.
   void end(std::string_view body = {}) const;
@@ -60,6 +93,18 @@ class Response {
 
   /// As `end`, with `value` as compact JSON text, and the type `application/json` unless one has been set.
   void json(const Json& value) const;
+
+  /// Ends the response with a `Location`, in which what cannot stand in a URL is percent-encoded. Throws
+  /// unless the status is 301, 302, 303, 307 or 308.
+  void redirect(std::string_view location, int code = 302) const;
+
+  /// Ends the response, a little later, with the file at `path` or else 404. It answers conditions and
+  /// ranges, and keeps the headers that have been set. The path is trusted: for a client's, use
+  /// `static_files`.
+  void file(std::string_view path) const;
+
+  /// Makes the response a stream of server-sent events. Throws unless `keep_alive` is above zero.
+  [[nodiscard]] EventStream events(EventStreamOptions options = {}) const;
 
   /// The body as a stream. The first call sends the status and headers. With a `Content-Length`, a stream of
   /// any other size is aborted; without, it goes in chunks. Where HTTP allows no body, or once the client has

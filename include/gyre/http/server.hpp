@@ -9,6 +9,15 @@ namespace gyre {
 
 namespace http {
 
+/// How a server compresses responses, for clients that accept it.
+struct GzipOptions {
+  bool enabled = false;
+  /// From 1, the fastest, to 9, the smallest.
+  int level = 6;
+  /// A body that is known to have fewer bytes goes as it is.
+  std::size_t min_size = 1024;
+};
+
 /// The settings of a server. The status in brackets is what a client gets past the limit.
 struct ServerOptions {
   /// With 0, the system picks a free one.
@@ -46,6 +55,7 @@ struct ServerOptions {
 
   /// For a response that is streamed.
   net::QueueLimits queue = {};
+  GzipOptions gzip = {};
 };
 
 /// A handle to a server. Closing it closes idle connections, and waits for the requests in flight.

@@ -1,0 +1,103 @@
+#include <http/file_response.hpp>
+
+#include <http/conditions.hpp>
+#include <http/file_transfer.hpp>
+#include <http/gzip.hpp>
+#include <http/server_connection.hpp>
+#include <net/own_pool.hpp>
+#include <runtime/context/context_state.hpp>
+
+#include <fmt/format.h>
+
+namespace gyre::detail {
+namespace {
+
+bool is_unanswered(const Exchange& exchange) noexcept {
+  return exchange.connection() != nullptr && exchange.streamed_response() == nullptr;
+}
+
+void send_part(Exchange& exchange, const SharedFile& file, const Selection& part) {
+  ResponseHead& head = exchange.response_head();
+  const http::ServerOptions& options = exchange.connection()->server().options();
+  if (!file->gzipped.empty() && options.gzip.enabled &&
+      negotiate_gzip(head, exchange.field_lines(), part.size, options.gzip)) {
+    mark_gzipped(head);
+    return exchange.end(file->gzipped);
+  }
+  if (file->is_in_memory())
+    return exchange.end(std::string_view(file->contents).substr(part.offset, part.size));
+
+  head.set_field("Content-Length", std::to_string(part.size), true);
+  const Duration stall_timeout = options.stall_timeout;
+  transfer_file(Ref(&exchange.response_stream()), file, part.offset, part.size, stall_timeout);
+}
+
+Future<> open_and_answer(Ref<Exchange> exchange, std::string path) {
+  const Context context = ContextState::of(exchange->context()).handle();
+  const auto load = [&path] {
+    return std::make_shared<const ServedFile>(ServedFile::load(open_regular(path).value(), path));
+  };
+  const Result<SharedFile> file =
+      co_await context.execute_blocking(load, on_own_pool(context, OwnPool::files)).result();
+  file ? answer_with_file(*exchange, file.value()) : answer_without_file(*exchange, file.error());
+}
+
+}  // namespace
+
+void answer_with_file(Exchange& exchange, const SharedFile& file) {
+  if (!is_unanswered(exchange)) return;
+  ResponseHead& head = exchange.response_head();
+  const bool is_get = exchange.method() == "GET";
+  Selection part{.size = file->size};
+  if (head.status() == 200 && (is_get || exchange.method() == "HEAD")) {
+    head.default_fields(file->validators);
+    part = select_part(exchange.field_lines(), is_get, head.field_lines(), file->size);
+    head.set_status(part.status);
+  }
+  switch (part.status) {
+    case 304: return exchange.end({});
+    case 416: head.set_field("Content-Range", fmt::format("bytes */{}", file->size), true); [[fallthrough]];
+    case 412: return answer_with_status(exchange, part.status);
+    case 206:
+      head.set_field("Content-Range",
+                     fmt::format("bytes {}-{}/{}", part.offset, part.offset + part.size - 1, file->size),
+                     true);
+      break;
+    default: break;
+  }
+  head.default_fields(file->description);
+  send_part(exchange, file, part);
+}
+
+void answer_without_file(Exchange& exchange, const Error& cause) {
+  if (cause.code() == std::errc::no_such_file_or_directory || cause.code() == std::errc::is_a_directory) {
+    answer_with_status(exchange, 404);
+  } else if (cause.code() == std::errc::permission_denied ||
+             cause.code() == std::errc::operation_not_permitted) {
+    answer_with_status(exchange, 403);
+  } else {
+    answer_with_status(exchange, 500);
+    report(&exchange.context(), cause);
+  }
+}
+
+void answer_with_status(Exchange& exchange, int status) {
+  if (!is_unanswered(exchange)) return;
+  ResponseHead& head = exchange.response_head();
+  for (const std::string_view name :
+       {"Cache-Control", "Content-Disposition", "Content-Encoding", "ETag", "Expires", "Last-Modified"}) {
+    head.remove_field(name);
+  }
+  head.set_status(status);
+  head.set_field("Content-Type", "text/plain", true);
+  exchange.end(reason_phrase(status));
+}
+
+}  // namespace gyre::detail
+
+void gyre::http::Response::file(std::string_view path) const {
+  const auto start = [](detail::Exchange& target, std::string_view name) {
+    if (detail::is_unanswered(target)) detail::open_and_answer(detail::Ref(&target), std::string(name));
+  };
+  on_context(detail::exchange_of(*this), start, path);
+}
