@@ -61,6 +61,12 @@ if host_machine.system() == 'linux'
     http_sources += 'http/nginx_bench.cpp'
   endif
   programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx]]}
+
+  nats_server = find_program('nats-server', dirs: '/usr/sbin', required: false)
+  if is_variable('gyre_nats') and nats_server.found()
+    nats_path = declare_dependency(compile_args: '-DNATS_SERVER="@0@"'.format(nats_server.full_path()))
+    programs += {'nats': ['nats_bench.cpp', [server_rig, gyre_nats, libnats, nats_path]]}
+  endif
 else
   message('The benchmarks skip servers: the floor and the pinning to cores need Linux')
 endif
