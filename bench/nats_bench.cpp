@@ -63,7 +63,8 @@ class Arrivals {
   }
   [[nodiscard]] bool wait() const {
     const auto deadline = Clock::now() + std::chrono::seconds(30);
-    while (reached_ != goal_ && Clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    while (reached_ != goal_ && Clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     return reached_ == goal_;
   }
 
@@ -96,8 +97,8 @@ std::shared_ptr<natsConnection> connect(const NatsServer& server, Writing writin
   return {connection, natsConnection_Destroy};
 }
 
-std::shared_ptr<natsSubscription> subscribe(natsConnection& connection, const char* subject, natsMsgHandler handler,
-                                            void* closure) {
+std::shared_ptr<natsSubscription> subscribe(natsConnection& connection, const char* subject,
+                                            natsMsgHandler handler, void* closure) {
   natsSubscription* subscription = nullptr;
   check(natsConnection_Subscribe(&subscription, &connection, subject, handler, closure));
   check(natsSubscription_SetPendingLimits(subscription, -1, -1));
@@ -137,7 +138,8 @@ void client_request(State& state) {
   const auto sender = connect(server, writing);
   const auto receiver = connect(server, writing);
   const auto echo = [](natsConnection* connection, natsSubscription*, natsMsg* message, void*) {
-    natsConnection_Publish(connection, natsMsg_GetReply(message), natsMsg_GetData(message), natsMsg_GetDataLength(message));
+    natsConnection_Publish(connection, natsMsg_GetReply(message), natsMsg_GetData(message),
+                           natsMsg_GetDataLength(message));
     natsMsg_Destroy(message);
   };
   const auto subscription = subscribe(*receiver, subject, echo, nullptr);
@@ -161,7 +163,7 @@ const gyre::Address<std::string, std::string> stream{"stream"};
 /// Two runtimes in one cluster, with a consumer in one and a context to send from in the other.
 struct Nodes {
   template <class F>
-  Nodes(gyre::Waiting waiting, F handler) : sending({.waiting = waiting}), receiving({.waiting = waiting}) {
+  explicit Nodes(F handler) {
     connect(server);
     for (gyre::Runtime* runtime : {&sending, &receiving})
       gyre::nats::join(*runtime, {.urls = {server.url()}, .name = "bench"}, stream).get();
@@ -174,11 +176,10 @@ struct Nodes {
   gyre::Context sender = sending.get_or_create_context();
 };
 
-template <gyre::Waiting waiting>
 void gyre_publish(State& state) {
   const std::string body(size_of(state), 'x');
   Arrivals arrivals(body.size());
-  const Nodes nodes(waiting, [&](const Message& message) { arrivals.count(message.body().size()); });
+  const Nodes nodes([&](const Message& message) { arrivals.count(message.body().size()); });
   measure(state, [&](Count operations) {
     arrivals.expect_more(operations);
     const auto publish_all = [&]() -> gyre::Future<> {
@@ -189,10 +190,9 @@ void gyre_publish(State& state) {
   });
 }
 
-template <gyre::Waiting waiting>
 void gyre_request(State& state) {
   const std::string body(size_of(state), 'x');
-  const Nodes nodes(waiting, [](const Message& message) { message.reply(message.take_body()); });
+  const Nodes nodes([](const Message& message) { message.reply(message.take_body()); });
   measure(state, [&](Count operations) {
     const auto ask_all = [&]() -> gyre::Future<Count> {
       Count answered = 0;
@@ -210,11 +210,9 @@ Contender contender(std::string_view name, void (*publisher)(State&), void (*req
   return {name, {{publish, publisher}, {publish_large, publisher}, {request, requester}}};
 }
 
-using enum gyre::Waiting;
 using enum Writing;
 
-const Contender gyre_adaptive = contender("gyre", gyre_publish<adaptive>, gyre_request<adaptive>);
-const Contender gyre_block = contender("gyre_block", gyre_publish<block>, gyre_request<block>);
+const Contender over_gyre = contender("gyre", gyre_publish, gyre_request);
 const Contender client = contender("nats_c", client_publish<gathered>, client_request<gathered>);
 const Contender client_asap = contender("nats_c_asap", client_publish<at_once>, client_request<at_once>);
 

@@ -113,6 +113,12 @@ SECTIONS = {
         *sized("bus/addresses", "Register and remove, each of {} addresses", (10_000, 100_000)),
         *sized("bus/consumers", "Register and remove, each of {} at one address", (10_000, 100_000)),
     ],
+    "nats": [
+        *sized("nats/publish", "Publish over NATS, {} B", (16, 4_096), unit=Unit.RATE, must_reach=0.8),
+        *sized("nats/request", "Request over NATS, {} B", (16, 65_536), against=("nats_c",), must_reach=0.8),
+        *sized("nats/request", "Request over NATS, {} B, against SendAsap", (16, 65_536), against=("nats_c_asap",),
+               must_reach=0.8),
+    ],
     "deploy": [
         *sized("deploy/instances", "Each of {} instances", (10_000, 100_000)),
         *sized("deploy/separate", "Each of {} deployments", (10_000, 100_000)),
@@ -132,5 +138,6 @@ HEADLINES = [
 ]
 
 # How contenders are shown, where that differs from their names.
-NAMES = {"gyre": "Gyre", "gyre_block": "Gyre, block", "asio": "Asio", "asio_spin": "Asio, spinning", "netty": "Netty",
+NAMES = {"nats_c": "nats.c", "nats_c_asap": "nats.c, SendAsap",
+         "gyre": "Gyre", "gyre_block": "Gyre, block", "asio": "Asio", "asio_spin": "Asio, spinning", "netty": "Netty",
          "floor_llhttp": "floor with llhttp", "floor_spin": "floor, spinning", "post": "bare posts"}

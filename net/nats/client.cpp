@@ -115,6 +115,10 @@ OwnedConnection connect(natsOptions& options) {
   return OwnedConnection(connection);
 }
 
+std::size_t size_limit_of(natsConnection& connection) noexcept {
+  return static_cast<std::size_t>(natsConnection_GetMaxPayload(&connection));
+}
+
 std::string place_of(natsConnection& connection) {
   std::array<char, 4096> buffer{};
   natsConnection_GetConnectedUrl(&connection, buffer.data(), buffer.size());

@@ -50,6 +50,9 @@ OwnedOptions make_options(const Settings& settings, std::span<const ServerUrl> s
 /// Throws if no server takes the connection.
 OwnedConnection connect(natsOptions& options);
 
+/// The most bytes that its server takes in one message.
+std::size_t size_limit_of(natsConnection& connection) noexcept;
+
 /// The server that it is connected to, for messages.
 std::string place_of(natsConnection& connection);
 

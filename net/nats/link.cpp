@@ -20,10 +20,6 @@ std::string make_node_id() {
 
 Link& link_of(void* closure) noexcept { return *static_cast<Link*>(closure); }
 
-std::size_t size_limit_of(natsConnection& connection) noexcept {
-  return static_cast<std::size_t>(natsConnection_GetMaxPayload(&connection));
-}
-
 /// A reply counts as its request.
 MessageKind message_kind_of(const Letter& letter) noexcept {
   if (letter.kind == Kind::send) return MessageKind::send;
@@ -113,8 +109,10 @@ void Link::run() {
   outbox.close();
   carry_letters();
   outbox.abandon({Errc::closed, "the message was not sent: " + node_.cause_of_end()});
-  if (outbox.is_connected())
-    echoes(*connection_, *connection_, echo_prefix_, node_.settings().server_timeout);
+  const Settings& settings = node_.settings();
+  if (outbox.is_connected() && !echoes(*connection_, *connection_, echo_prefix_, settings.server_timeout))
+    log::warn("Cluster \"{}\" was left with no word from NATS, so its last messages may be lost",
+              settings.name);
 }
 
 bool Link::carry_letters() {

@@ -1,5 +1,6 @@
 #include <net/nats/outbox.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 namespace gyre::detail::nats {
@@ -48,7 +49,9 @@ Outbox::Receipt Outbox::add(const Letter& letter) {
   if (waiting >= limit_ && letter.is_message()) return {.status = Receipt::Status::at_limit};
 
   const std::size_t start = bytes_.size();
-  bytes_.reserve(start + size_before_payload + head.payload_size);  // so that all is added, or nothing
+  // So that all is added, or nothing.
+  if (const std::size_t end = start + size_before_payload + head.payload_size; end > bytes_.capacity())
+    bytes_.reserve(std::max(end, 2 * start));
   bytes_.resize(start + size_before_payload);
   char* place = &bytes_[start];
   std::memcpy(place, &head, sizeof head);

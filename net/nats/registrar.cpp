@@ -75,6 +75,7 @@ Result<> Registrar::wait_for_servers() try {
       return Error(Errc::closed, node_.cause_of_end());
     if (const std::string words = last_complaint(connection_); words.starts_with("Permissions"))
       return Error(std::make_error_code(std::errc::permission_denied), words);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // it may have failed at once
   }
 
   std::vector<ServerUrl> servers = discovered_servers(connection_);
@@ -96,9 +97,10 @@ Result<> Registrar::ask_witness(const ServerUrl& server, bool is_discovered) {
   const OwnedOptions options = make_options(settings, std::span(&server, 1));
   check(natsOptions_SetAllowReconnect(options.get(), false));
   check(natsOptions_SetSendAsap(options.get(), true));
-  // Servers tell of each other by number. The client too expects the name that it first connected to.
-  if (is_discovered && settings.tls.server_name.empty())
-    natsOptions_SetExpectedHostname(options.get(), settings.servers.front().host.c_str());
+  // Of a server that it was told of by number, the client too expects the name that it connected to.
+  const ServerUrl& first = settings.servers.front();
+  if (is_discovered && server.is_numeric() && !first.is_numeric() && settings.tls.server_name.empty())
+    natsOptions_SetExpectedHostname(options.get(), first.host.c_str());
 
   OwnedConnection witness;
   try {

@@ -12,6 +12,9 @@ struct ServerUrl {
   /// For messages, since it has no credentials.
   [[nodiscard]] std::string place() const { return host + port; }
   [[nodiscard]] std::string text() const { return "nats://" + credentials + place(); }
+  [[nodiscard]] bool is_numeric() const noexcept {
+    return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
+  }
 
   std::string credentials;  ///< With its `@`, or empty.
   std::string host;

@@ -45,8 +45,9 @@ Subscriptions::Owned Subscriptions::subscribe(const std::string& subject, Channe
                                             made.get()));
   made->handle.reset(handle);
 
-  // The client counts bytes in an int, and no bytes for an empty message.
-  const auto most_bytes = static_cast<int>(std::min<std::size_t>(node_.settings().limit, INT_MAX / 2));
+  // Any one message must fit. The client counts bytes in an int, and none for an empty message.
+  const std::size_t wanted = std::max(node_.settings().limit, size_limit_of(connection_));
+  const auto most_bytes = static_cast<int>(std::min<std::size_t>(wanted, INT_MAX / 2));
   natsSubscription_SetPendingLimits(handle, static_cast<int>(ConsumerOptions().limit), most_bytes);
   const auto on_end = [](void* closure) {
     auto& ended = *static_cast<Subscription*>(closure);

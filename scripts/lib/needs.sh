@@ -9,7 +9,7 @@ tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
 test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool)
-bench_needs=(benchmark asio libuv h2o nginx)
+bench_needs=(nats-server benchmark asio libuv h2o nginx)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
 optional_needs=" libnats libdw symbolizer asio libuv h2o nginx jdk netty "

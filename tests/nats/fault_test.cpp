@@ -197,7 +197,7 @@ TEST_CASE("a slow consumer's mailbox overflows") {
 TEST_CASE("messages that arrive faster than they are decoded are counted") {
   constexpr std::uint64_t count = 400;
   CapturedLog log;
-  const NatsServer nats;
+  const NatsServer nats("max_payload: 2000");
   const Address<Slow> slow{"slow"};
   std::atomic<std::uint64_t> seen = 0;
   gyre::nats::Options options = options_for(nats.url());

@@ -297,6 +297,16 @@ TEST_CASE("sharing is all or nothing, and may be repeated") {
   CHECK_THROWS_WITH(node.cluster.share(innocent), "share: the runtime has closed");
 }
 
+TEST_CASE("a message may be larger than the limit of the queues") {
+  const NatsServer nats;
+  gyre::nats::Options options = options_for(nats.url());
+  options.limit = 1000;
+  Node server(options, echo);
+  const Node client(options, echo);
+  server.consume(echo, echo_back);
+  CHECK(client.bus.request(echo, std::string(1 << 20, 'x')).get().size() == 1 << 20);
+}
+
 TEST_CASE("closing a runtime sends what is queued, and what its verticles say as they stop") {
   constexpr int count = 20'000;
   const NatsServer nats;
