@@ -12,8 +12,8 @@ test_support = declare_dependency(
   ),
   # Only the programs that use these take them.
   link_with: static_library('test-tools',
-    'support/certificates.cpp', 'support/client.cpp', 'support/folder.cpp', 'support/process.cpp',
-    'support/traffic.cpp',
+    'support/certificates.cpp', 'support/client.cpp', 'support/folder.cpp', 'support/held_port.cpp',
+    'support/process.cpp', 'support/traffic.cpp',
     include_directories: private_headers,
     cpp_args: doctest_arguments,
     cpp_pch: precompiled,

@@ -64,7 +64,7 @@ TEST_CASE("with no server, joining fails, shares nothing, and can be tried again
   CHECK(failure_of(runtime.bus().send(echo, "")).code() == Errc::no_handlers);
 
   const NatsServer nats;
-  CHECK(gyre::nats::join(runtime, options_for(fmt::format("{}, {}/\r\n", closed.url(), nats.place())), echo)
+  CHECK(gyre::nats::join(runtime, options_for(fmt::format("{}, {}/\r\n", url_of(closed), nats.place())), echo)
             .get()
             .status()
             .is_connected);
@@ -75,7 +75,7 @@ TEST_CASE("with no server, joining fails, shares nothing, and can be tried again
 TEST_CASE("a server that never speaks is given up") {
   const HeldPort mute;
   mute.listen();
-  Options options = options_for(mute.url());
+  Options options = options_for(url_of(mute));
   options.server_timeout = 50ms;
   CHECK(refusal_of(options).code() == Errc::timeout);
 }
@@ -95,7 +95,7 @@ TEST_CASE("a verticle may join, and the cluster outlasts it") {
 TEST_CASE("options that make no sense are refused") {
   const HeldPort closed;
   const auto check_refused = [&](void (*spoil)(Options&), std::string_view words) {
-    Options options = options_for(closed.url());
+    Options options = options_for(url_of(closed));
     spoil(options);
     const gyre::Error error = refusal_of(options);
     CHECK(error.code() == Errc::invalid_argument);

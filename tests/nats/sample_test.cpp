@@ -33,9 +33,9 @@ TEST_CASE("asking fails with the cause") {
     return sample.text();
   };
   CHECK(contains(output_of({"--nats", nats.url(), "ask", "1"}, "exit 1"), "there is no consumer"));
-  CHECK(contains(output_of({"--nats", closed.url(), "ask", "1"}, "exit 1"), closed.place()));
-  CHECK(contains(output_of({"--nats", closed.url(), "ask", "-1"}, "exit 2"), "ask takes"));
-  CHECK(contains(output_of({"--nats", closed.url()}, "exit 2"), "Usage"));
+  CHECK(contains(output_of({"--nats", url_of(closed), "ask", "1"}, "exit 1"), closed.place()));
+  CHECK(contains(output_of({"--nats", url_of(closed), "ask", "-1"}, "exit 2"), "ask takes"));
+  CHECK(contains(output_of({"--nats", url_of(closed)}, "exit 2"), "Usage"));
 }
 
 TEST_CASE("a node is killed in the middle of a request") {

@@ -1,9 +1,5 @@
 #include <tests/nats/servers.hpp>
 
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,37 +7,6 @@
 #include <fstream>
 
 namespace support {
-
-HeldPort::~HeldPort() {
-  if (socket_ >= 0) ::close(socket_);
-}
-
-void HeldPort::hold() {
-  if (socket_ >= 0) return;
-  socket_ = ::socket(AF_INET, SOCK_STREAM, 0);
-  if (socket_ < 0) throw gyre::Error::from_errno(errno, "open a socket");
-  ::fcntl(socket_, F_SETFD, FD_CLOEXEC);
-  const int yes = 1;
-  ::setsockopt(socket_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  address.sin_port = htons(number_);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (::bind(socket_, generic, size) != 0 || ::getsockname(socket_, generic, &size) != 0)
-    throw gyre::Error::from_errno(errno, "hold a port");
-  number_ = ntohs(address.sin_port);
-}
-
-void HeldPort::listen() const { REQUIRE(::listen(socket_, 8) == 0); }
-
-// Linux lets a server listen beside a socket that is only bound.
-void HeldPort::lend() {  // NOLINT(readability-convert-member-functions-to-static)
-#ifndef __linux__
-  ::close(std::exchange(socket_, -1));
-#endif
-}
 
 Folder::Folder() {
   std::string path = std::filesystem::temp_directory_path() / "gyre-nats-XXXXXX";
@@ -58,7 +23,7 @@ NatsServer::NatsServer(std::string configuration) { start(std::move(configuratio
 
 NatsServer::NatsServer(std::initializer_list<const NatsServer*> earlier) {
   std::string routes;
-  for (const NatsServer* server : earlier) routes += fmt::format("\"{}\"\n", server->route_port_.url());
+  for (const NatsServer* server : earlier) routes += fmt::format("\"{}\"\n", url_of(server->route_port_));
   start(fmt::format("cluster {{\n name: test\n listen: \"{}\"\n routes: [\n{}]\n}}", route_port_.place(),
                     routes));
 }

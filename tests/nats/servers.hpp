@@ -3,34 +3,14 @@
 // Real NATS servers on loopback, and nodes that join them.
 
 #include <gyre/nats.hpp>
+#include <tests/support/held_port.hpp>
 #include <tests/support/process.hpp>
 
 #include <filesystem>
 
 namespace support {
 
-/// A port of 127.0.0.1 that refuses connections, and that the system gives to nobody else.
-class HeldPort {
- public:
-  HeldPort() { hold(); }
-  HeldPort(const HeldPort&) = delete;
-  HeldPort& operator=(const HeldPort&) = delete;
-  ~HeldPort();
-
-  [[nodiscard]] std::string place() const { return fmt::format("127.0.0.1:{}", number_); }
-  [[nodiscard]] std::string url() const { return "nats://" + place(); }
-
-  /// Takes connections and says nothing.
-  void listen() const;
-
-  /// Lets a server listen on it, until `hold` is called.
-  void lend();
-  void hold();
-
- private:
-  int socket_ = -1;
-  std::uint16_t number_ = 0;
-};
+inline std::string url_of(const HeldPort& port) { return "nats://" + port.place(); }
 
 /// A folder that is removed with all that it holds.
 class Folder {
@@ -55,7 +35,7 @@ class NatsServer {
   explicit NatsServer(std::initializer_list<const NatsServer*> earlier);
 
   [[nodiscard]] std::string place() const { return port_.place(); }
-  [[nodiscard]] std::string url() const { return port_.url(); }
+  [[nodiscard]] std::string url() const { return url_of(port_); }
 
   /// Ends it with no farewell.
   void kill();

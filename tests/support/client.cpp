@@ -28,6 +28,15 @@ void set_option(int socket, int level, int name, T value) {
   ::setsockopt(socket, level, name, &value, sizeof value);
 }
 
+void prepare(int socket) {
+  ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+  const timeval limit{.tv_sec = patience.count(), .tv_usec = 0};
+  set_option(socket, SOL_SOCKET, SO_RCVTIMEO, limit);
+  set_option(socket, SOL_SOCKET, SO_SNDTIMEO, limit);
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, 128 * 1024);
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
 union Address {
   sockaddr any;
   sockaddr_in ipv4;
@@ -101,14 +110,17 @@ std::string Reply::value(std::string_view name) const {
 Client::Client(int port, Family family)
     : socket_(::socket(family == Family::ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM, 0)), port_(port) {
   if (!socket_) fail("socket");
-  ::fcntl(socket_.get(), F_SETFD, FD_CLOEXEC);
-  const timeval limit{.tv_sec = patience.count(), .tv_usec = 0};
-  set_option(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, limit);
-  set_option(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, limit);
-  set_option(socket_.get(), SOL_SOCKET, SO_RCVBUF, 128 * 1024);
-  set_option(socket_.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  prepare(socket_.get());
   if (!with_loopback(::connect, socket_.get(), family, port)) fail("connect");
   local_port_ = port_from(::getsockname, socket_.get());
+}
+
+Client::Client(Descriptor accepted)
+    : socket_(std::move(accepted)),
+      port_(port_from(::getpeername, socket_.get())),
+      local_port_(port_from(::getsockname, socket_.get())) {
+  if (!socket_) fail("accept");
+  prepare(socket_.get());
 }
 
 void Client::send(std::string_view bytes) {
@@ -145,11 +157,15 @@ std::string Client::read(std::size_t size) {
   return bytes;
 }
 
-Reply Client::read_head() {
-  while (!contains(received_, "\r\n\r\n")) {
-    if (!receive()) throw std::runtime_error("the input ended before a response");
+std::string Client::read_through(std::string_view mark) {
+  while (!contains(received_, mark)) {
+    if (!receive()) throw std::runtime_error("the input ended too soon");
   }
-  std::string head = read(received_.find("\r\n\r\n") + 4);
+  return read(received_.find(mark) + mark.size());
+}
+
+Reply Client::read_head() {
+  std::string head = read_through("\r\n\r\n");
   if (!head.starts_with("HTTP/1.1 ")) throw std::runtime_error("not a response: " + head.substr(0, 80));
   const int status = std::stoi(head.substr(9, 3));
   return {.status = status, .head = std::move(head), .body = {}};
@@ -182,6 +198,12 @@ void Client::reset() {
 }
 
 int Client::server_end() const { return find_socket(port_, local_port_); }
+
+void Client::wait_until_delivered() const {
+  if (!eventually([this] { return unacknowledged_bytes(socket_.get()) == 0; })) {
+    throw std::runtime_error("what was sent did not arrive");
+  }
+}
 
 void Client::wait_until_taken() const {
   const bool is_taken = eventually([this] {

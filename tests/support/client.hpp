@@ -32,12 +32,21 @@ class Client {
   /// the server up.
   explicit Client(int port, Family family = Family::ipv4);
 
+  /// The server's end of a connection, for a test that plays the server.
+  explicit Client(gyre::detail::Descriptor accepted);
+
   void send(std::string_view bytes);
 
   /// Sends what fits without waiting, and gives its size.
   std::size_t offer(std::string_view bytes);
 
   std::string read(std::size_t size);
+
+  /// Up to the first `mark`, and with it.
+  std::string read_through(std::string_view mark);
+
+  /// What has come and has not been read.
+  std::string read_some() { return read(received_.size()); }
 
   /// Reads a response up to its body, which is all that there is for HEAD.
   Reply read_head();
@@ -60,6 +69,9 @@ class Client {
 
   /// Whether the server has accepted the connection and still has its descriptor.
   [[nodiscard]] bool is_held() const { return server_end() >= 0; }
+
+  /// Waits until all that was sent has reached the other end's kernel.
+  void wait_until_delivered() const;
 
   /// Waits until the server has read all that was sent.
   void wait_until_taken() const;
