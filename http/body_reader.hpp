@@ -39,6 +39,12 @@ class BodyReader {
     return {Place::size_start, 0, max_framing};
   }
 
+  /// `framing` is not `none`. A body that ends with its connection is never complete.
+  static BodyReader of(Framing framing, std::size_t max_framing) noexcept {
+    if (framing.kind == Framing::Kind::chunks) return of_chunks(max_framing);
+    return of_length(framing.kind == Framing::Kind::length ? framing.length : UINT64_MAX);
+  }
+
   /// Reads up to the end of one piece of data.
   Progress read(std::string_view input) noexcept;
 

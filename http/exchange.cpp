@@ -168,7 +168,7 @@ ResponseHead Exchange::head_for_failure(int status, bool is_meant) const {
 OutgoingBody& Exchange::response_stream() {
   OutgoingBody* existing = streamed_response();
   if (existing != nullptr) return *existing;
-  auto* made = new OutgoingBody(context(), "the response's body", queue_, *this);
+  auto* made = new OutgoingBody(context(), "the response's body", queue_, this);
   // Release order publishes the new stream, and acquire order reads one that another thread has made.
   if (!outgoing_.compare_exchange_strong(existing, made, std::memory_order_acq_rel,
                                          std::memory_order_acquire)) {

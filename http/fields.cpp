@@ -38,11 +38,7 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_field(std::string_view name) {
-  if (name.empty() || !is_allowed(name, in_name)) {
-    throw Error(Errc::invalid_argument, fmt::format("{:?} cannot be the name of a header", name));
-  }
-  throw Error(Errc::invalid_argument,
-              fmt::format("the value of the header {} holds a control character", name));
+  throw invalid_field_error(name);
 }
 
 }  // namespace
@@ -96,6 +92,12 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
 
 bool is_valid_field(std::string_view name, std::string_view value) noexcept {
   return !name.empty() && is_allowed(name, in_name) && is_allowed(value, in_value);
+}
+
+Error invalid_field_error(std::string_view name) {
+  if (!is_valid_field(name, {}))
+    return {Errc::invalid_argument, fmt::format("{:?} cannot be the name of a header", name)};
+  return {Errc::invalid_argument, fmt::format("the value of the header {} holds a control character", name)};
 }
 
 void check_field(std::string_view name, std::string_view value) {

@@ -70,6 +70,9 @@ bool list_has(std::string_view list, std::string_view token) noexcept;
 /// Whether the name is a token and the value cannot leave its line (RFC 9110, section 5).
 bool is_valid_field(std::string_view name, std::string_view value) noexcept;
 
+/// Why a field with this name is not valid.
+Error invalid_field_error(std::string_view name);
+
 /// Throws unless the field is valid.
 void check_field(std::string_view name, std::string_view value);
 

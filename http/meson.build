@@ -32,6 +32,12 @@ libcrypto = dependency('libcrypto', include_type: 'system')
 
 http_sources = files(
   'body_reader.cpp',
+  'client/body_decoder.cpp',
+  'client/call.cpp',
+  'client/client.cpp',
+  'client/client_connection.cpp',
+  'client/connection_pool.cpp',
+  'client/prepared_request.cpp',
   'conditions.cpp',
   'decoding.cpp',
   'event_stream.cpp',
@@ -45,6 +51,7 @@ http_sources = files(
   'http_date.cpp',
   'http_server.cpp',
   'incoming_body.cpp',
+  'inflater.cpp',
   'media_types.cpp',
   'message_connection.cpp',
   'open_beneath.cpp',

@@ -85,7 +85,7 @@ void MessageConnection::on_closed(const Result<>& outcome) noexcept {
   const auto closed = [this] {
     return Error(Errc::closed, fmt::format("the connection to {} has closed", peer().to_string()));
   };
-  const Error cause = outcome ? closed() : outcome.error();
+  const Error cause = explain_closing(outcome ? closed() : outcome.error());
   finish_incoming(cause);
   if (outgoing_ != nullptr) std::exchange(outgoing_, nullptr)->cut_short(cause);
   on_gone(cause);

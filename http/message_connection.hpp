@@ -34,6 +34,9 @@ class MessageConnection : public Connection, public Cached {
   /// The incoming body's reader has given up the rest.
   virtual void on_body_given_up() noexcept {}
 
+  /// What its bodies are to fail with, now that it has closed for `cause`.
+  virtual Error explain_closing(const Error& cause) noexcept { return cause; }
+
   /// Its bodies have been failed with `cause`.
   virtual void on_gone(const Error& cause) noexcept = 0;
 

@@ -24,8 +24,8 @@ struct OutgoingBody::Compression {
 };
 
 OutgoingBody::OutgoingBody(ContextCore& context, const char* name, net::QueueLimits limits,
-                           Starter& starter) noexcept
-    : Stream(context, Sides::output, limits), starter_(&starter), name_(name) {}
+                           Starter* starter) noexcept
+    : Stream(context, Sides::output, limits), starter_(starter), name_(name) {}
 
 OutgoingBody::~OutgoingBody() = default;
 

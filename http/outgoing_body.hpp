@@ -25,8 +25,8 @@ class OutgoingBody final : public Stream {
   };
 
   /// With one owner. `name` is a literal, such as "the response's body". If it is written to before it has
-  /// begun, it calls `starter`. Any thread.
-  OutgoingBody(ContextCore& context, const char* name, net::QueueLimits limits, Starter& starter) noexcept;
+  /// begun, it calls `starter`, which is null for one that is attached at once. Any thread.
+  OutgoingBody(ContextCore& context, const char* name, net::QueueLimits limits, Starter* starter) noexcept;
   ~OutgoingBody() override;
 
   [[nodiscard]] std::string describe() const override { return name_; }

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 namespace gyre::detail {
 namespace {
 
@@ -11,6 +13,18 @@ constexpr std::string_view protocol = "HTTP/1.";
 
 [[gnu::cold]] Error malformed(std::string_view fault) {
   return {Errc::malformed, fmt::format("the response is malformed: {}", fault)};
+}
+
+/// From a value such as `timeout=5, max=100`.
+std::optional<std::uint32_t> timeout_in(std::string_view value) noexcept {
+  constexpr std::string_view label = "timeout=";
+  const std::size_t start = value.find(label);
+  if (start == std::string_view::npos) return std::nullopt;
+  value.remove_prefix(start + label.size());
+  std::uint32_t seconds = 0;
+  const bool is_number =
+      std::from_chars(value.data(), value.data() + value.size(), seconds).ec == std::errc();
+  return is_number ? std::optional(seconds) : std::nullopt;
 }
 
 }  // namespace
@@ -69,6 +83,8 @@ const char* ResponseParser::read_field(std::string_view line) noexcept {
   } else if (is_field(line, "connection")) {
     seen_.close = seen_.close || list_has(value, "close");
     seen_.keep_alive = seen_.keep_alive || list_has(value, "keep-alive");
+  } else if (is_field(line, "keep-alive")) {
+    head_.idle_seconds = timeout_in(value);
   } else if (is_field(line, "content-encoding")) {
     head_.has_content_encoding = true;
   }

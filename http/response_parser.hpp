@@ -3,6 +3,8 @@
 #include <gyre/result.hpp>
 #include <http/body_reader.hpp>
 
+#include <optional>
+
 namespace gyre::detail {
 
 /// Reads the heads of responses (RFC 9112, sections 4 to 6), a line at a time. The head is kept as text,
@@ -21,6 +23,8 @@ class ResponseParser {
     int status = 0;
     /// Of the body, unless the request was for HEAD. An empty one is `none`.
     Framing framing;
+    /// How long its `Keep-Alive` header says that the server keeps an idle connection.
+    std::optional<std::uint32_t> idle_seconds;
     bool keeps_alive = false;
     bool has_content_encoding = false;
   };

@@ -77,7 +77,10 @@ void Connection::send_with(std::string_view more) noexcept {
 bool Connection::send_now(std::string_view& more) noexcept {
   const Transfer sent =
       tls_ ? tls_->send(descriptor(), output_.view(), more) : send_to(descriptor(), output_.view(), more);
-  if (sent.status == Transfer::Status::failed) break_off(sent.error);
+  if (sent.status == Transfer::Status::failed) [[unlikely]] {
+    on_send_failed();
+    break_off(sent.error);
+  }
   if (sent.status != Transfer::Status::done) return false;
   const std::size_t from_queue = std::min(sent.size, output_.size());
   output_.consume(from_queue);

@@ -52,6 +52,9 @@ class Connection : public Watcher, public Listed<Connection> {
 
   virtual void on_deadline() noexcept = 0;
 
+  /// It is about to close. What the peer sent before can still be received.
+  virtual void on_send_failed() noexcept {}
+
   /// Called once. `outcome` fails with `Errc::closed` and the cause after a reset or a failed write.
   virtual void on_closed(const Result<>& outcome) noexcept = 0;
 

@@ -84,6 +84,12 @@ class Stream : public Cached {
     return failure_ && failure_->what() == error.what();
   }
 
+  /// What it has failed with, if anything. The caller sees that someone hears of it.
+  [[nodiscard]] const Error* take_failure() noexcept {
+    owes_report_ = false;
+    return failure_.get();
+  }
+
  protected:
   enum class Sides : std::uint8_t { input, output, both };
 

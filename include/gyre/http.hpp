@@ -2,6 +2,7 @@
 
 // The whole HTTP layer.
 
+#include <gyre/http/client.hpp>
 #include <gyre/http/request.hpp>
 #include <gyre/http/response.hpp>
 #include <gyre/http/server.hpp>

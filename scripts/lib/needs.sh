@@ -8,11 +8,11 @@ llvm=19
 tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
-test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool)
-bench_needs=(nats-server benchmark asio libuv h2o nginx)
+test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool nginx)
+bench_needs=(nats-server benchmark asio libuv h2o nginx libcurl)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
-optional_needs=" libnats libdw symbolizer asio libuv h2o nginx jdk netty "
+optional_needs=" libnats libdw symbolizer asio libuv h2o libcurl jdk netty "
 
 system=$(uname -s)
 extra_headers=/usr/local/include
@@ -107,7 +107,7 @@ is_met() {
     fmt | simdjson | benchmark | libuv | zlib | libnats) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
     openssl-tool) have openssl ;;
-    nats-server) have nats-server || [ -x /usr/sbin/nats-server ] ;;
+    nats-server | nginx) have "$1" || [ -x "/usr/sbin/$1" ] ;;
     llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
     doctest) pkg-config --exists doctest || have_header doctest/doctest.h ;;
@@ -116,7 +116,7 @@ is_met() {
     asio) pkg-config --exists asio || have_header asio.hpp ;;
     # These peers are compared on Linux only.
     h2o) [ "$system" != Linux ] || pkg-config --exists libh2o-evloop ;;
-    nginx) [ "$system" != Linux ] || have nginx || [ -x /usr/sbin/nginx ] ;;
+    libcurl) [ "$system" != Linux ] || pkg-config --exists libcurl ;;
     jdk) [ "$system" != Linux ] || have javac ;;
     netty) [ "$system" != Linux ] || [ -f /usr/share/java/netty-transport.jar ] ;;
     sanitizers) have_sanitizers ;;
@@ -138,6 +138,7 @@ apt_package() {
     libuv) echo libuv1-dev ;;
     h2o) echo libh2o-evloop-dev ;;
     nginx) echo nginx-light ;;
+    libcurl) echo libcurl4-openssl-dev ;;
     jdk) echo default-jdk-headless ;;
     netty) echo libnetty-java ;;
     openssl) echo libssl-dev ;;
