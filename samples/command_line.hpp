@@ -24,6 +24,7 @@ struct Flags {
   std::optional<int> port;
   std::optional<std::string> conf;
   std::optional<std::string> nats;
+  std::string url;
   bool serves = false;
   std::optional<int> asks;
 
@@ -68,17 +69,28 @@ inline constexpr Flag nats_flag{"--nats", "URL", "a NATS server, or several with
                                   return !text.empty();
                                 }};
 
+/// Stands by itself, with no flag before it.
+inline constexpr Flag url_argument{"URL", "", "the server to call",
+                                   [](const std::string& text, Flags& flags) {
+                                     if (!flags.url.empty() || text.starts_with('-')) return false;
+                                     flags.url = text;
+                                     return true;
+                                   }};
+
 /// Throws `std::invalid_argument` at the first word that it cannot use.
 inline Flags parse(const std::vector<std::string>& words, const std::vector<Flag>& known) {
   Flags flags;
+  const bool takes_url = std::ranges::count(known, url_argument.name, &Flag::name) > 0;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto flag = std::ranges::find(known, std::string_view(*word), &Flag::name);
+    if (takes_url && flag == known.end() && url_argument.read(*word, flags)) continue;
     if (flag == known.end()) throw std::invalid_argument(fmt::format("unknown flag \"{}\"", *word));
     if (flag->value.empty() && flag->read({}, flags)) continue;
     const std::string rule = fmt::format("{} takes {}", flag->name, flag->help);
     if (++word == words.end()) throw std::invalid_argument(rule);
     if (!flag->read(*word, flags)) throw std::invalid_argument(fmt::format("{}, not \"{}\"", rule, *word));
   }
+  if (takes_url && flags.url.empty()) throw std::invalid_argument("the URL is missing");
   return flags;
 }
 

@@ -11,6 +11,8 @@ samples = {
   'mixed_threading': gyre_runtime,
   'embedded': gyre_runtime,
   'order_book': gyre_runtime,
+  'http_get': gyre_http,
+  'reverse_proxy': gyre_http,
 }
 if is_variable('gyre_nats')
   samples += {'cluster': gyre_nats}

@@ -14,6 +14,7 @@ suites += {'samples': {
   'programs': sample_programs + [first_program],
   'tests': [
     'blocking',
+    'client',
     'command_line',
     'embedding',
     'order_book',

@@ -1,0 +1,126 @@
+// Passes every request on to another server. Bodies are piped both ways at the pace of the slower side, so
+// one of any size takes the same memory.
+
+#include "command_line.hpp"
+
+#include <gyre/gyre.hpp>
+#include <gyre/http.hpp>
+
+#include <strings.h>
+
+namespace {
+
+using gyre::http::Header;
+
+bool is_same(std::string_view name, std::string_view other) {
+  return name.size() == other.size() && ::strncasecmp(name.data(), other.data(), name.size()) == 0;
+}
+
+/// Leaves out `unwanted`, and the headers that are about one connection only (RFC 9110, section 7.6.1).
+std::vector<Header> end_to_end(std::vector<Header> headers,
+                               std::initializer_list<std::string_view> unwanted) {
+  std::vector<std::string_view> names{"Connection",
+                                      "Keep-Alive",
+                                      "Proxy-Authenticate",
+                                      "Proxy-Authorization",
+                                      "Proxy-Connection",
+                                      "TE",
+                                      "Trailer",
+                                      "Transfer-Encoding",
+                                      "Upgrade"};
+  names.insert(names.end(), unwanted);
+  const auto is_named = [&](std::string_view name) {
+    return std::ranges::any_of(names, [name](std::string_view each) { return is_same(name, each); });
+  };
+  for (auto [name, list] : headers) {
+    while (is_same(name, "Connection") && !list.empty()) {
+      const std::string_view option = list.substr(0, list.find_first_of(", \t"));
+      list.remove_prefix(std::min(option.size() + 1, list.size()));
+      if (!option.empty()) names.push_back(option);
+    }
+  }
+  std::erase_if(headers, [&](const Header& header) { return is_named(header.name); });
+  return headers;
+}
+
+int status_for(const gyre::Error& error) {
+  if (error.code() == gyre::Errc::timeout) return 504;
+  return error.code() == gyre::Errc::overloaded ? 503 : 502;
+}
+
+class ReverseProxy : public gyre::Verticle {
+ public:
+  ReverseProxy(int port, std::string origin) : port_(port), origin_(std::move(origin)) {}
+
+  gyre::Future<> start() override {
+    // Redirects and gzip are for the caller to deal with.
+    const gyre::http::Client client(
+        context(), {.max_connections = 256, .max_redirects = 0, .decompress = false, .user_agent = ""});
+    const gyre::http::Server server = co_await gyre::http::serve(
+        context(), {.port = port_},
+        [this, client](gyre::http::Request request) { return pass_on(client, std::move(request)); });
+    gyre::log::info("Open http://127.0.0.1:{}/ for {}", server.port(), origin_);
+  }
+
+ private:
+  [[nodiscard]] gyre::http::ClientRequest onward(const gyre::http::Request& request) const {
+    gyre::http::ClientRequest next{.method = std::string(request.method()),
+                                   .url = origin_ + std::string(request.target())};
+    // What a caller says about where it came from cannot be trusted.
+    for (const Header& header : end_to_end(
+             request.headers(),
+             {"Host", "Expect", "Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"})) {
+      next.headers.emplace_back(header.name, header.value);
+    }
+    next.headers.emplace_back("X-Forwarded-For", request.remote_address().host());
+    next.headers.emplace_back("X-Forwarded-Host", request.header("Host").value_or(""));
+    if (request.header("Transfer-Encoding") || request.header("Content-Length").value_or("0") != "0") {
+      next.body = request.body_stream();
+    }
+    return next;
+  }
+
+  gyre::Future<> pass_on(const gyre::http::Client& client, gyre::http::Request request) const {
+    const gyre::http::Response& response = request.response();
+    // Any other target could change the host that the URL names.
+    if (!request.target().starts_with('/')) co_return response.status(400).end();
+
+    const auto answer = co_await client.stream(onward(request)).result();
+    if (!answer) {
+      gyre::log::warn("{}", answer.error().what());
+      co_return response.status(status_for(answer.error())).end();
+    }
+    response.status(answer.value().status());
+    for (const Header& header : end_to_end(answer.value().headers(), {})) {
+      response.add_header(header.name, header.value);
+    }
+    // If either side fails, both are aborted, so the caller never takes a part for the whole.
+    const auto piped = co_await gyre::net::pipe(answer.value().body(), response.stream()).result();
+    if (!piped && piped.error().code() != gyre::Errc::closed) gyre::log::warn("{}", piped.error().what());
+  }
+
+  int port_;
+  std::string origin_;
+};
+
+/// With a path, a target such as `/../` could reach what lies beside it.
+std::string origin_of(std::string url) {
+  if (url.ends_with('/')) url.pop_back();
+  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
+  if (!has_scheme || url.find_first_of("/?#", url.find("//") + 2) != std::string::npos) {
+    throw std::invalid_argument(fmt::format("the URL must be like http://HOST:PORT, not \"{}\"", url));
+  }
+  return url;
+}
+
+int run(const sample::Flags& flags) {
+  gyre::Runtime runtime;
+  runtime.deploy<ReverseProxy>({}, flags.port.value_or(8080), origin_of(flags.url)).get();
+  return runtime.run_until_signal() ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return sample::main(argc, argv, run, {sample::url_argument, sample::port_flag});
+}
