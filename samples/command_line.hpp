@@ -23,6 +23,7 @@ struct Flags {
   double speed = 1;
   std::optional<int> port;
   std::optional<std::string> conf;
+  std::optional<std::string> target;
   std::optional<std::string> nats;
   std::string url;
   bool serves = false;

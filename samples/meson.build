@@ -13,6 +13,9 @@ samples = {
   'order_book': gyre_runtime,
   'http_get': gyre_http,
   'reverse_proxy': gyre_http,
+  'echo_server': gyre_net,
+  'tcp_proxy': gyre_net,
+  'udp_feed': gyre_net,
 }
 if is_variable('gyre_nats')
   samples += {'cluster': gyre_nats}

@@ -12,8 +12,6 @@ using detail::Content;
 using detail::Ref;
 using detail::websocket::connection_of;
 using detail::websocket::FrameConnection;
-using Event = detail::Stream::Event;
-
 Future<std::optional<WebSocketMessage>> WebSocket::receive() const {
   return detail::StreamRead<WebSocketMessage, detail::keep_message>::start(connection_of(*this), "receive()");
 }
@@ -53,12 +51,12 @@ Future<> WebSocket::close(int code, std::string_view reason) const {
     connection.context().submit([held = Ref(&connection), status] { held->prepare_to_close(status); });
   }
   connection.stop_writes();
-  return connection.wait_for(Event::both_ends);
+  return connection.wait_for(detail::Stream::Event::both_ends);
 }
 
 Future<CloseStatus> WebSocket::closed() const {
   FrameConnection& connection = connection_of(*this);
-  return connection.wait_for(Event::both_ends)
+  return connection.wait_for(detail::Stream::Event::both_ends)
       .on_complete([held = Ref(&connection)](const Result<>& outcome) -> Result<CloseStatus> {
         if (!outcome && outcome.error().code() == Errc::cancelled) return outcome.error();
         if (held->status()) return *held->status();
@@ -67,7 +65,9 @@ Future<CloseStatus> WebSocket::closed() const {
       });
 }
 
-Future<> WebSocket::shutdown_requested() const { return connection_of(*this).wait_for(Event::shutdown); }
+Future<> WebSocket::shutdown_requested() const {
+  return connection_of(*this).wait_for(detail::Stream::Event::shutdown);
+}
 
 std::string_view WebSocket::protocol() const { return connection_of(*this).protocol(); }
 

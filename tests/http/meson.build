@@ -19,10 +19,14 @@ http_tests = [
   'refusal',
   'response',
   'shutdown',
+  'stream',
   'static',
   'websocket_handshake',
   'websocket_protocol',
 ]
+if openssl.found()
+  http_tests += 'tls'
+endif
 if counts_allocations
   http_tests += 'allocation'
 endif

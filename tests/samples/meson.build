@@ -21,5 +21,6 @@ suites += {'samples': {
     'placement',
     'second_program',
     'serving',
+    'sockets',
   ],
 }}
