@@ -200,6 +200,7 @@ void Channel::receive(natsMsg& message, MessageKind kind, ContextCore& context) 
   }
   dispatch.choose_consumer();
   if (dispatch.has_consumer()) [[likely]] {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the mailbox has counted it already
     Caller* caller = reply_subject.empty() ? nullptr : new Caller(shared_from_this(), reply_subject);
     dispatch.deliver_envelope(std::move(envelope), {.request = caller});
   } else if (dispatch.failure()->code() == Errc::overloaded) {

@@ -24,8 +24,8 @@ std::string_view trim(std::string_view text) noexcept {
 
 bool is_port(std::string_view text) noexcept {
   std::uint16_t port = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, port).ptr == end && port != 0;
+  const char* stop = std::from_chars(text.data(), text.data() + text.size(), port).ptr;
+  return stop == text.data() + text.size() && port != 0;
 }
 
 }  // namespace
