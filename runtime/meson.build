@@ -50,6 +50,7 @@ runtime_sources = files(
   'os/cgroup.cpp',
   'os/read_file.cpp',
   'os/stop_signals.cpp',
+  'os/system_thread.cpp',
   'os/threads.cpp',
   'runtime.cpp',
   'runtime_core.cpp',

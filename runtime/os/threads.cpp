@@ -41,9 +41,7 @@ GuestScope::~GuestScope() {
 Threads::Threads(std::weak_ptr<void> holder, StartHook on_start)
     : holder_(std::move(holder)), affinity_(thread_affinity()), on_start_(std::move(on_start)) {}
 
-Threads::~Threads() {
-  if (last_ended_.joinable()) last_ended_.detach();  // it may be the caller
-}
+Threads::~Threads() = default;  // the last thread to end is not joined, since it may be the caller
 
 Threads::Place Threads::add(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit) {
   const auto member = running_.emplace(running_.end());
@@ -57,7 +55,7 @@ void Threads::start(ThreadRole::Kind kind, std::string name, std::chrono::nanose
   const std::scoped_lock lock(mutex_);
   const auto member = add(kind, std::move(name), time_limit);
   try {
-    member->thread = std::thread([this, member, holder = holder_.lock(), body = std::move(body)]() mutable {
+    member->thread = SystemThread([this, member, holder = holder_.lock(), body = std::move(body)]() mutable {
       run(member, std::move(body));
     });
   } catch (const std::system_error& error) {
@@ -113,16 +111,16 @@ void Threads::run(Place member, Callback<void()> body) {
   }
 
   std::unique_lock lock(mutex_);
-  std::thread previous = std::exchange(last_ended_, std::move(member->thread));
+  SystemThread previous = std::exchange(last_ended_, std::move(member->thread));
   remove(member, std::move(lock), std::move(previous));
 }
 
-void Threads::remove(Place member, std::unique_lock<std::mutex> lock, std::thread to_join) {
+void Threads::remove(Place member, std::unique_lock<std::mutex> lock, SystemThread to_join) {
   running_.erase(member);
   const auto waiting =
       running_.empty() ? std::exchange(waiting_for_none_, {}) : std::vector<Callback<void()>>();
   lock.unlock();
-  if (to_join.joinable()) to_join.join();
+  to_join.join();
   for (const auto& notify : waiting) notify();
 }
 
@@ -135,9 +133,9 @@ void Threads::when_none_left(Callback<void()> notify) {
 
 void Threads::join_ended() {
   std::unique_lock lock(mutex_);
-  std::thread last = std::move(last_ended_);
+  SystemThread last = std::move(last_ended_);
   lock.unlock();
-  if (last.joinable()) last.join();
+  last.join();
 }
 
 bool Threads::is_own_thread() const noexcept {

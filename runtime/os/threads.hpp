@@ -4,6 +4,7 @@
 #include <gyre/clock.hpp>
 #include <gyre/detail/this_thread.hpp>
 #include <gyre/options.hpp>
+#include <runtime/os/system_thread.hpp>
 
 #include <pthread.h>
 
@@ -46,7 +47,7 @@ class Threads {
   struct Member {
     std::uint64_t serial = 0;
     ThreadRole role{};
-    std::thread thread;
+    SystemThread thread;
     const ThreadState* state = nullptr;  ///< Null until it has begun.
     pthread_t handle{};
     Atomic<bool> is_away = false;                                     ///< A guest, between turns.
@@ -96,7 +97,7 @@ class Threads {
  private:
   Place add(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit);
   void run(Place member, Callback<void()> body);
-  void remove(Place member, std::unique_lock<std::mutex> lock, std::thread to_join);
+  void remove(Place member, std::unique_lock<std::mutex> lock, SystemThread to_join);
 
   std::weak_ptr<void> holder_;
   std::vector<int> affinity_;
@@ -104,7 +105,7 @@ class Threads {
   StartHook on_start_;
   std::list<Member> running_;
   std::uint64_t started_ = 0;
-  std::thread last_ended_;  ///< Each thread that ends joins the one before.
+  SystemThread last_ended_;  ///< Each thread that ends joins the one before.
   std::vector<Callback<void()>> waiting_for_none_;
 };
 
