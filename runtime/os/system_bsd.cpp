@@ -71,7 +71,9 @@ std::optional<double> cpu_quota() { return std::nullopt; }
 
 void set_system_thread_name(const std::string& name) noexcept {
 #ifdef __APPLE__
-  ::pthread_setname_np(name.c_str());
+  std::array<char, 64> shortened{};  // a longer one is refused
+  name.copy(shortened.data(), shortened.size() - 1);
+  ::pthread_setname_np(shortened.data());
 #else
   ::pthread_setname_np(::pthread_self(), name.c_str());
 #endif
@@ -79,8 +81,12 @@ void set_system_thread_name(const std::string& name) noexcept {
 
 Pipe open_pipe() {
   std::array<int, 2> ends{};
+#ifdef __APPLE__
   if (::pipe(ends.data()) != 0) throw Error::from_errno(errno, "pipe");
-  for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);  // macOS has no pipe2
+  for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);  // it has no pipe2
+#else
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::from_errno(errno, "pipe2");
+#endif
   return {.reader = Descriptor(ends[0]), .writer = Descriptor(ends[1])};
 }
 

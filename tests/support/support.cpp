@@ -1,5 +1,6 @@
 #include <tests/support/support.hpp>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 
 #include <cstdio>
@@ -18,6 +19,12 @@ bool eventually(const gyre::Callback<bool()>& condition) {
 }
 
 std::size_t open_descriptors() {
+  // libkqueue, which emulates kqueue on Linux, closes a queue's inner descriptors later, on a thread of its
+  // own. That thread has descriptors too, so one queue stays open to keep them in every count.
+  if (void* finish_closing = ::dlsym(RTLD_DEFAULT, "libkqueue_drain_pending_close")) {
+    [[maybe_unused]] static const int kept = reinterpret_cast<int (*)()>(::dlsym(RTLD_DEFAULT, "kqueue"))();
+    reinterpret_cast<void (*)()>(finish_closing)();
+  }
   std::size_t count = 0;
   for (int number = 0; number < 4096; ++number) count += ::fcntl(number, F_GETFD) != -1 ? 1U : 0U;
   return count;
