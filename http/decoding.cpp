@@ -114,8 +114,8 @@ Result<http::Parameters> decode_parameters(std::string_view text, std::size_t li
   return http::Parameters(std::move(parameters));
 }
 
-std::vector<http::Header> split_cookies(std::string_view field_lines) {
-  std::vector<http::Header> cookies;
+http::Parameters decode_cookies(std::string_view field_lines) {
+  std::vector<http::Parameter> cookies;
   while (!field_lines.empty()) {
     const std::string_view line = take_line(field_lines);
     if (!is_field(line, "cookie")) continue;
@@ -126,10 +126,11 @@ std::vector<http::Header> split_cookies(std::string_view field_lines) {
       std::string_view value = trim(pair.substr(equals + 1));
       if (value.size() >= 2 && value.front() == '"' && value.back() == '"')
         value = value.substr(1, value.size() - 2);
-      cookies.push_back({.name = trim(pair.substr(0, equals)), .value = value});
+      cookies.push_back({.name = std::string(trim(pair.substr(0, equals))),
+                         .value = percent_decode(value).value_or(std::string(value))});
     }
   }
-  return cookies;
+  return http::Parameters(std::move(cookies));
 }
 
 Result<> check_body_type(std::string_view field_lines, BodyType expected) {

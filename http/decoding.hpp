@@ -2,7 +2,6 @@
 
 // The parts of a request, from their form on the wire. What cannot be decoded gives `Errc::bad_input`.
 
-#include <gyre/http/header.hpp>
 #include <gyre/http/parameters.hpp>
 #include <gyre/result.hpp>
 
@@ -37,8 +36,8 @@ inline std::string_view take_segment(std::string_view& path) noexcept {
 /// Decodes `application/x-www-form-urlencoded` text. `origin` names it in errors.
 Result<http::Parameters> decode_parameters(std::string_view text, std::size_t limit, std::string_view origin);
 
-/// The cookies in a head's `field_lines`. None is refused, since other sites of a domain may have set them.
-std::vector<http::Header> split_cookies(std::string_view field_lines);
+/// See `Request::cookies`.
+http::Parameters decode_cookies(std::string_view field_lines);
 
 /// What a body can be decoded as.
 enum class BodyType : bool { json, form };

@@ -3,7 +3,6 @@
 #include <http/decoding.hpp>
 #include <http/failure.hpp>
 #include <http/fields.hpp>
-#include <http/percent_coding.hpp>
 #include <http/server_connection.hpp>
 
 #include <fmt/format.h>
@@ -77,26 +76,9 @@ void Request::refuse_integer(std::string_view name, std::int64_t min, std::uint6
   error.raise();
 }
 
-std::optional<std::string_view> Request::cookie(std::string_view name) const {
-  const std::vector<Header> all = cookies();
-  const auto found = std::ranges::find(all, name, &Header::name);
-  return found != all.end() ? std::optional(found->value) : std::nullopt;
-}
-
-std::vector<Header> Request::cookies() const {
+const Parameters& Request::cookies() const {
   Exchange& exchange = exchange_of(*this);
-  const auto decode = [&exchange] {
-    detail::RequestNotes::Cookies decoded;
-    for (const Header& each : detail::split_cookies(exchange.field_lines())) {
-      // Another program may have set it, with a `%` that is no escape.
-      decoded.emplace_back(each.name, detail::percent_decode(each.value).value_or(std::string(each.value)));
-    }
-    return decoded;
-  };
-  std::vector<Header> all;
-  for (const auto& [name, value] : exchange.notes().cookies(decode))
-    all.push_back({.name = name, .value = value});
-  return all;
+  return exchange.notes().cookies([&] { return detail::decode_cookies(exchange.field_lines()); });
 }
 
 void Request::put_erased(std::string_view key, std::shared_ptr<const void> value,

@@ -14,8 +14,6 @@ namespace gyre::detail {
 /// threads as the request's head, but for the members that say otherwise.
 class RequestNotes final : public Cached {
  public:
-  using Cookies = std::vector<std::pair<std::string_view, std::string>>;
-
   /// @{ The first call keeps what `decode` gives, and later ones find it there.
   template <class F>
   const std::string& path(F decode) {
@@ -26,7 +24,7 @@ class RequestNotes final : public Cached {
     return keep(query_, decode);
   }
   template <class F>
-  const Cookies& cookies(F decode) {
+  const http::Parameters& cookies(F decode) {
     return keep(cookies_, decode);
   }
   /// @}
@@ -66,7 +64,7 @@ class RequestNotes final : public Cached {
   mutable std::mutex mutex_;
   std::optional<std::string> path_;
   std::optional<http::Parameters> query_;
-  std::optional<Cookies> cookies_;
+  std::optional<http::Parameters> cookies_;
   std::optional<Error> refusal_;
   std::vector<Entry, CachedAllocator<Entry>> data_;
   std::atomic<bool> has_given_json_ = false;

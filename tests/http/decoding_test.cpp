@@ -85,7 +85,8 @@ TEST_CASE("decoded parts and stored values are there for any thread") {
     kept = request;
     has_come.set();
   });
-  client.send(get("/a%20b?n=-7&n=8&big=256", "Cookie: a=1; junk;b=\"x y\" ; e=\r\ncookie: a=2;t=YQ==\r\n"));
+  client.send(get("/a%20b?n=-7&n=8&big=256",
+                  "Cookie: a=1; junk;b=\"x y\" ; e=\r\ncookie: a=2;t=Y+==;p=%3B%20;q=5%\r\n"));
   has_come.wait();
   const Request request = *kept;
   const auto views = [&] { return std::pair(request.path().data(), &request.query()); };
@@ -100,7 +101,7 @@ TEST_CASE("decoded parts and stored values are there for any thread") {
   CHECK((request.query().all("n") == std::vector<std::string_view>{"-7", "8"}));
   CHECK_FALSE(request.query<int>("N").has_value());
   CHECK_THROWS_WITH((void)request.query<std::uint8_t>("big"), "\"big\" must be an integer from 0 to 255");
-  CHECK(joined(request.cookies()) == "[a|1][b|x y][e|][a|2][t|YQ==]");
+  CHECK(joined(request.cookies()) == "[a|1][b|x y][e|][a|2][t|Y+==][p|; ][q|5%]");
   CHECK((request.cookie("a") == "1"));
   CHECK_FALSE(request.cookie("A").has_value());
 

@@ -24,14 +24,14 @@ std::optional<T> to_integer(std::string_view text) noexcept {
 
 namespace http {
 
-/// A name and its value, both decoded, in UTF-8.
+/// A name and its value, both decoded.
 struct Parameter {
   std::string name;
   std::string value;
 };
 
-/// The parameters of a query or a form, in order. A name may come more than once. A plain value, for any
-/// thread.
+/// The parameters of a query or a form, or the cookies, in order. A name may come more than once. A plain
+/// value, for any thread.
 class Parameters {
  public:
   /// None.

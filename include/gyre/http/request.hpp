@@ -59,11 +59,14 @@ class Request {
     return text ? std::optional(integer_from<T>(name, *text)) : std::nullopt;
   }
 
-  /// The value of the first cookie with exactly this name, percent-decoded, without quotes around it.
-  [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const;
+  /// The value of the first of `cookies` with exactly this name.
+  [[nodiscard]] std::optional<std::string_view> cookie(std::string_view name) const {
+    return cookies().get(name);
+  }
 
-  /// Every cookie, in order.
-  [[nodiscard]] std::vector<Header> cookies() const;
+  /// Every cookie, in order. A value is percent-decoded where it can be, and has no quotes around it. No
+  /// cookie is bad input, since another site of the domain may have set it, so it may hold any bytes.
+  [[nodiscard]] const Parameters& cookies() const;
 
   /// `HTTP/1.1` or `HTTP/1.0`.
   [[nodiscard]] std::string_view version() const;
