@@ -18,6 +18,7 @@ http_tests = [
   'loop',
   'refusal',
   'response',
+  'router',
   'shutdown',
   'stream',
   'static',
