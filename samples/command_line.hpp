@@ -22,6 +22,8 @@ namespace sample {
 struct Flags {
   double speed = 1;
   std::optional<int> port;
+  std::optional<int> loops;
+  std::optional<std::string> root;
   std::optional<std::string> conf;
   std::optional<std::string> target;
   std::optional<std::string> nats;
@@ -56,6 +58,19 @@ inline constexpr Flag port_flag{"--port", "N", "a port from 1 to 65535, or 0 for
                                   const char* end = text.data() + text.size();
                                   return std::from_chars(text.data(), end, port).ptr == end && port >= 0 &&
                                          port <= 65535;
+                                }};
+
+inline constexpr Flag loops_flag{
+    "--loops", "N", "a number of event loops from 1 to 1024", [](const std::string& text, Flags& flags) {
+      int& loops = flags.loops.emplace(0);
+      const char* end = text.data() + text.size();
+      return std::from_chars(text.data(), end, loops).ptr == end && loops >= 1 && loops <= 1024;
+    }};
+
+inline constexpr Flag root_flag{"--root", "DIR", "the path of a folder to serve",
+                                [](const std::string& text, Flags& flags) {
+                                  flags.root = text;
+                                  return !text.empty();
                                 }};
 
 inline constexpr Flag conf_flag{"--conf", "FILE", "the path of a JSON file",

@@ -16,6 +16,8 @@ samples = {
   'echo_server': gyre_net,
   'tcp_proxy': gyre_net,
   'udp_feed': gyre_net,
+  'http_playground': gyre_http,
+  'rest_api': gyre_http,
 }
 if is_variable('gyre_nats')
   samples += {'cluster': gyre_nats}
