@@ -37,6 +37,10 @@ void send_query(const Request& request) {
   request.response().json(values);
 }
 
+Future<> echo_messages(gyre::http::WebSocket socket) {
+  while (const auto message = co_await socket.receive()) co_await socket.send(*message);
+}
+
 class Playground : public gyre::Verticle {
  public:
   Playground(sample::Flags flags, std::atomic<int>* port) : flags_(std::move(flags)), port_(port) {}
@@ -73,6 +77,8 @@ class Playground : public gyre::Verticle {
     });
     router.get("/throw", [](const Request& /*request*/) { throw std::runtime_error("secret-detail"); });
     router.get("/drop", [](const Request& /*request*/) {});
+    if (flags_.root) router.get("/static/*", gyre::http::static_files(*flags_.root));
+    router.get("/ws", gyre::http::websocket(echo_messages));
     return router;
   }
 
