@@ -14,6 +14,7 @@ http_tests = [
   'gzip',
   'handler',
   'large_file',
+  'hosted',
   'listen',
   'loop',
   'refusal',

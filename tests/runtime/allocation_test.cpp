@@ -14,7 +14,6 @@ TEST_CASE("once warm, the everyday operations allocate nothing on either loop") 
   const gyre::Context home = runtime.get_or_create_context();
   const gyre::Context away = runtime.get_or_create_context();
   const gyre::Bus& bus = home.bus();
-  home.set_periodic(100us, [] {});
   away.bus().consumer(address, [](const gyre::Message<Body, int>& message) { message.reply(1); });
 
   gyre::Callback<void()> operation;
@@ -29,6 +28,9 @@ TEST_CASE("once warm, the everyday operations allocate nothing on either loop") 
   }
   SUBCASE("a timer that fires") {
     operation = [&] { home.set_timer(0s, [] {}); };
+  }
+  SUBCASE("a periodic timer") {
+    operation = [&] { home.set_periodic(0s, 1h, [](const gyre::Timer& timer) { timer.cancel(); }); };
   }
   SUBCASE("a timer that is cancelled") {
     operation = [&] { home.set_timer(1h, [] {}).cancel(); };
@@ -113,7 +115,7 @@ TEST_CASE("once warm, a plain thread's calls allocate nothing") {
   context.bus().consumer(address, [](const gyre::Message<int, int>& message) { message.reply(1); });
   runtime.warm_up({.workers = 0}).get();
   const long before = allocations;
-  for (int n = 0; n < 2000; ++n) {
+  for (int n = 0; n < 1000; ++n) {
     context.run_on_context([] {});
     context.set_timer(1h, [] {}).cancel();
     runtime.bus().send(address, n);

@@ -19,7 +19,7 @@ class PipedStandardError {
   PipedStandardError& operator=(const PipedStandardError&) = delete;
   ~PipedStandardError() { ::dup2(original_.get(), STDERR_FILENO); }
 
-  std::string read_until(std::string_view end) {
+  [[nodiscard]] std::string read_until(std::string_view end) const {
     std::string text;
     std::array<char, 4096> chunk{};
     for (ssize_t size = 1; size > 0 && !text.ends_with(end);) {

@@ -134,6 +134,7 @@ TEST_CASE("a pool shows its threads and what waits for them") {
 }
 
 TEST_CASE("the bus counts what became of each message, even after the close") {
+  const CapturedLog tells_of_the_gap;
   const gyre::Address<int> address{"address"};
   gyre::Runtime runtime{{.loops = 1}};
   const gyre::Context context = runtime.get_or_create_context();
@@ -147,7 +148,6 @@ TEST_CASE("the bus counts what became of each message, even after the close") {
     CHECK(runtime.metrics().bus.waiting >= 3);
     CHECK(runtime.metrics().bus.consumers == 1);
   }
-  const CapturedLog tells_of_the_gap;
   runtime.close().get();
   const gyre::BusMetrics counts = runtime.metrics().bus;
   CHECK(std::array{counts.consumers, counts.waiting, counts.delivered, counts.no_handlers,

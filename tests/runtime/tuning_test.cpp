@@ -24,7 +24,12 @@ TEST_CASE("each loop has its own way of waiting") {
   const gyre::Runtime runtime{
       {.loops = 2, .waiting = gyre::Waiting::block, .per_loop = {{.waiting = gyre::Waiting::spin}}}};
   for (std::atomic<int>& count : turns) {
-    runtime.get_or_create_context().on_each_turn([&count] { return ++count < 0; }, 1h);
+    runtime.get_or_create_context().on_each_turn(
+        [&count] {
+          ++count;
+          return false;
+        },
+        1h);
   }
   CHECK(eventually([&] { return turns[0] > 10'000 && turns[1] > 0; }));
   CHECK(turns[1] < 10);
@@ -90,7 +95,11 @@ TEST_CASE("a turn hook finds a feed that wakes nobody, however the loop waits") 
     std::atomic<int> read = 0;
     const gyre::Runtime runtime{{.loops = 1, .waiting = waiting}};
     const gyre::Context context = runtime.get_or_create_context();
-    context.on_each_turn([&, context] { return context.is_current() && read < written && ++read > 0; });
+    context.on_each_turn([&, context] {
+      const bool has_news = context.is_current() && read < written;
+      if (has_news) ++read;
+      return has_news;
+    });
     for (int round = 1; round <= 3; ++round) {
       written = 100 * round;
       CHECK(eventually([&] { return read == written; }));
@@ -102,7 +111,12 @@ TEST_CASE("a turn hook that finds work keeps the loop awake, and starves nothing
   const gyre::Runtime runtime{{.loops = 1, .waiting = gyre::Waiting::block}};
   const gyre::Context context = runtime.get_or_create_context();
   const gyre::Promise<> many(context);
-  context.on_each_turn([many, turns = 0]() mutable { return ++turns != 10'000 || many.complete(); }, 1h);
+  context.on_each_turn(
+      [many, turns = 0]() mutable {
+        if (++turns == 10'000) many.complete();
+        return true;
+      },
+      1h);
   many.future().get();
   context.sleep(1ms).get();
 }
@@ -157,8 +171,10 @@ TEST_CASE("warming up starts the workers of every pool") {
   std::vector<Future<bool>> jobs;
   jobs.reserve(5);
   for (int job = 0; job < 5; ++job) {
-    jobs.push_back(
-        runtime.execute_blocking([&] { return ++running > 0 && eventually([&] { return running == 5; }); }));
+    jobs.push_back(runtime.execute_blocking([&] {
+      ++running;
+      return eventually([&] { return running == 5; });
+    }));
   }
   for (Future<bool>& job : jobs) CHECK(job.get());
   CHECK(started == 5 + 2);
