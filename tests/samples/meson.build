@@ -17,6 +17,7 @@ suites += {'samples': {
     'client',
     'command_line',
     'embedding',
+    'http',
     'order_book',
     'placement',
     'second_program',
