@@ -3,7 +3,7 @@
 namespace gyre::detail {
 
 void AlarmHeap::push(Alarm& alarm) {
-  alarm.link_ = nullptr;
+  alarm.cell_ = nullptr;
   entries_.push_back({.deadline = alarm.deadline_, .sequence = alarm.sequence_, .alarm = &alarm});
   settle(entries_.size() - 1, entries_.back());
 }

@@ -25,7 +25,7 @@ void TimerWheel::insert(Alarm& alarm) noexcept {
 }
 
 void TimerWheel::remove(Alarm& alarm) noexcept {
-  if (alarm.link_ != nullptr) {
+  if (alarm.cell_ != nullptr) {
     unlink(alarm);
   } else {
     imminent_.erase(alarm);
@@ -40,21 +40,19 @@ void TimerWheel::link(Alarm& alarm) noexcept {
   const unsigned position = slot_tick % slots_per_level;
 
   Slot& slot = level.slots[position];
-  slot.earliest = slot.size++ == 0 ? alarm.deadline_ : std::min(slot.earliest, alarm.deadline_);
+  slot.earliest = slot.alarms.empty() ? alarm.deadline_ : std::min(slot.earliest, alarm.deadline_);
   level.occupied[position / 64] |= std::uint64_t{1} << (position % 64);
   alarm.place_ = index * slots_per_level + position;
-  alarm.link_ = &slot.first;
-  alarm.next_ = std::exchange(slot.first, &alarm);
-  if (alarm.next_ != nullptr) alarm.next_->link_ = &alarm.next_;
+  slot.alarms.add(alarm);
   note(index, slot_tick);
 }
 
 void TimerWheel::unlink(Alarm& alarm) noexcept {
-  *alarm.link_ = alarm.next_;
-  if (alarm.next_ != nullptr) alarm.next_->link_ = alarm.link_;
   Level& level = levels_[alarm.place_ / slots_per_level];
   const unsigned position = std::exchange(alarm.place_, Alarm::nowhere) % slots_per_level;
-  if (--level.slots[position].size == 0)
+  AlarmBag& alarms = level.slots[position].alarms;
+  alarms.remove(alarm);
+  if (alarms.empty())
     level.occupied[position / 64] &= ~(std::uint64_t{1} << (position % 64));
 }
 
@@ -63,7 +61,7 @@ void TimerWheel::note(unsigned level, std::uint64_t slot_tick) noexcept {
   const Slot& slot = levels_[level].slots[slot_tick % slots_per_level];
   horizon_ = std::min(horizon_, slot.earliest);
   next_move_ = std::min(next_move_, slot.earliest);
-  if (slot.size > few) {
+  if (slot.alarms.size() > few) {
     const std::uint64_t span_before = (std::max<std::uint64_t>(slot_tick, 1) - 1) << shift(level);
     next_move_ = std::min(next_move_, TimePoint(std::chrono::nanoseconds(span_before)));
   }
@@ -82,7 +80,7 @@ void TimerWheel::advance(TimePoint now, std::size_t budget) {
     note(index, first);
     // The next slot may have to start moving before the first one's few alarms are due.
     const bool next_is_in_ring = first + 1 < level.cursor + slots_per_level;
-    if (next_is_in_ring && level.slots[(first + 1) % slots_per_level].size > 0) note(index, first + 1);
+    if (next_is_in_ring && !level.slots[(first + 1) % slots_per_level].alarms.empty()) note(index, first + 1);
   }
 }
 
@@ -93,8 +91,8 @@ void TimerWheel::move_down(unsigned index, std::size_t& budget) {
     const std::uint64_t first = level.first_occupied_tick();
     if (first > current + 1) break;
     const Slot& slot = level.slots[first % slots_per_level];
-    for (; slot.first != nullptr && budget > 0; --budget) {
-      Alarm& alarm = *slot.first;
+    for (; !slot.alarms.empty() && budget > 0; --budget) {
+      Alarm& alarm = slot.alarms.top();
       unlink(alarm);
       if (index == 0) {
         imminent_.push(alarm);
@@ -102,7 +100,7 @@ void TimerWheel::move_down(unsigned index, std::size_t& budget) {
         link(alarm);
       }
     }
-    if (slot.first != nullptr) {
+    if (!slot.alarms.empty()) {
       level.cursor = std::min(first, current);
       return;
     }

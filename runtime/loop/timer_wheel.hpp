@@ -2,9 +2,8 @@
 
 // A hierarchical timer wheel that keeps exact deadlines and never has to move a whole slot at once.
 //
-// A slot of level 0 spans 65 µs, and each level's slots span 64 times those below. Arming and cancelling link
-// and unlink an alarm in a slot. Below level 0 lies a small heap, which puts the imminent alarms in exact
-// order.
+// A slot of level 0 spans 65 µs, and each level's slots span 64 times those below. Arming and cancelling add an
+// alarm to a slot and remove it. Below level 0 lies a small heap, which puts the imminent alarms in exact order.
 //
 // A level has 128 slots, so it holds two slots' worth of the level above. A slot can therefore be emptied
 // downwards a whole span before its first deadline, a few alarms in each turn, and no timer waits for that.
@@ -15,6 +14,7 @@
 // - `earliest` of an occupied slot, and `horizon_` for all slots together, is no later than any deadline
 // there.
 
+#include <runtime/loop/alarm_bag.hpp>
 #include <runtime/loop/alarm_heap.hpp>
 
 #include <array>
@@ -46,12 +46,11 @@ class TimerWheel {
   static constexpr unsigned slots_per_level = 128;
 
   /// Up to this many alarms are left in their slot until the first is due, which saves a wake-up.
-  static constexpr std::uint32_t few = 32;
+  static constexpr std::size_t few = 32;
 
   struct Slot {
-    Alarm* first = nullptr;
+    AlarmBag alarms;
     TimePoint earliest;
-    std::uint32_t size = 0;
   };
 
   struct Level {

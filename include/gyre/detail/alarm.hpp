@@ -45,6 +45,7 @@ class Alarm {
   }
 
  private:
+  friend class AlarmBag;
   friend class AlarmHeap;
   friend class TimerWheel;
 
@@ -53,8 +54,7 @@ class Alarm {
   ContextCore* context_ = nullptr;
   TimePoint deadline_;
   std::uint64_t sequence_ = 0;  ///< Orders equal deadlines.
-  Alarm* next_ = nullptr;
-  Alarm** link_ = nullptr;         ///< What points here in a wheel's slot. Null in a heap.
+  Alarm** cell_ = nullptr;         ///< What points here in a wheel's slot. Null in a heap.
   std::uint32_t place_ = nowhere;  ///< The slot in a wheel, or the index in a heap.
 };
 
