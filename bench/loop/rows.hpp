@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <future>
 #include <random>
 #include <utility>
@@ -91,15 +92,18 @@ class Delays {
     return {least, 2 * least};
   }
 
-  std::chrono::milliseconds next() { return least_ + std::chrono::milliseconds(offset_(random_)); }
+  /// It divides nothing, so that it is a small part of what is timed.
+  std::chrono::milliseconds next() {
+    return least_ + std::chrono::milliseconds(((random_() >> 32U) * spread_) >> 32U);
+  }
 
  private:
   Delays(std::chrono::milliseconds least, std::chrono::milliseconds spread)
-      : least_(least), offset_(0, spread.count()) {}
+      : least_(least), spread_(static_cast<std::uint64_t>(spread.count())) {}
 
   std::chrono::milliseconds least_;
-  std::uniform_int_distribution<std::chrono::milliseconds::rep> offset_;
-  std::minstd_rand random_;
+  std::uint64_t spread_;
+  std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1, 0> random_;
 };
 
 /// Picks the timer to arm anew.

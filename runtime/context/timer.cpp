@@ -4,49 +4,59 @@ namespace gyre::detail {
 
 void TimerState::start(Duration delay) {
   ContextCore& context = *context_.get();
-  // The loop's own idea of the time may be a whole handler old.
-  const TimePoint deadline = after(context.now(), delay);
-  if (context.is_current()) return begin(deadline);
-  if (!context.submit([self = Ref(this), deadline] { self->begin(deadline); })) {
-    pending_.store(false, std::memory_order_relaxed);
-    dispose();
+  if (context.is_current()) {
+    if (enrol()) arm_after(context, delay);
+    return;
   }
+  const bool is_sent = context.submit([self = Ref(this), deadline = after(context.now(), delay)] {
+    if (self->enrol()) self->arm(*self->context_.get(), deadline);
+  });
+  if (!is_sent) close();
 }
 
-void TimerState::begin(TimePoint deadline) noexcept {
-  if (pending_.load(std::memory_order_relaxed) && join(*context_.get(), Kind::other)) {
-    arm(*context_.get(), deadline);
-  } else {
-    close();
+/// Joins its context. False if it has been cancelled or refused, which is its end.
+bool TimerState::enrol() noexcept {
+  if (is_pending() && join(*context_.get(), Kind::other)) return true;
+  close();
+  return false;
+}
+
+/// False if it was not pending. Otherwise it gives up `with` in the same step.
+bool TimerState::take_pending(std::uint32_t with) noexcept {
+  std::uint32_t holds = holds_.load(std::memory_order_relaxed);
+  while ((holds & pending) != 0) {
+    if (holds_.compare_exchange_weak(holds, holds - pending - with, std::memory_order_acq_rel)) return true;
   }
+  return false;
 }
 
 bool TimerState::cancel() noexcept {
-  if (!pending_.exchange(false, std::memory_order_relaxed)) return false;
-  if (!context_.get()->is_current()) {
-    context_.get()->post([self = Ref(this)] { self->dispose(); });
-  } else if (stage_ == Stage::waiting && has_plain_handler_) {
-    // The caller's handle keeps it alive, so the count can come first. Behind the unlinking, that atomic step
-    // would wait for the neighbours' cache lines.
-    static_cast<void>(owners_.drop());
+  const bool is_at_home = context_.get()->is_current();
+  if (is_at_home && stage_ == Stage::waiting && has_plain_handler_) {
+    // The caller's handle keeps it alive, so the context's count can go first. Behind the unlinking, an
+    // atomic step would wait for the neighbours' cache lines.
+    if (!take_pending(one_owner)) return false;
     stage_ = Stage::disposed;
     unlist();
     disarm();
-  } else {
+  } else if (!take_pending()) {
+    return false;
+  } else if (is_at_home) {
     dispose();
+  } else {
+    context_.get()->post([self = Ref(this)] { self->dispose(); });
   }
   return true;
 }
 
 Future<> TimerState::close() {
-  pending_.store(false, std::memory_order_relaxed);
+  take_pending();
   dispose();
   return {};
 }
 
 void TimerState::on_due() noexcept {
-  const bool fires = period_.count() > 0 ? pending_.load(std::memory_order_relaxed)
-                                         : pending_.exchange(false, std::memory_order_relaxed);
+  const bool fires = period_.count() > 0 ? is_pending() : take_pending();
   if (!fires) return dispose();
   stage_ = Stage::running;
   if (call_handler()) after_handler();
@@ -54,7 +64,7 @@ void TimerState::on_due() noexcept {
 
 void TimerState::after_handler() noexcept {
   stage_ = Stage::waiting;
-  if (!pending_.load(std::memory_order_relaxed)) return dispose();
+  if (!is_pending()) return dispose();
   // The next tick is the first that lies ahead, on the grid of the first one.
   const TimePoint now = context_.get()->now();
   arm(*context_.get(), after(now, period_ - (now - deadline()) % period_));

@@ -9,9 +9,9 @@ namespace gyre::detail {
 
 /// Alarms in no order, any of which is added or removed in constant time.
 ///
-/// It is a stack of pointers, whose top fills the hole that a removal leaves. Unlike a linked list, it makes no
-/// visit to a neighbour that has long left the cache, and it can be read ahead. It grows in chunks, so it is
-/// never copied.
+/// It is a stack of pointers, whose top fills the hole that a removal leaves. Unlike a linked list, it makes
+/// no visit to a neighbour that has long left the cache, and it can be read ahead. It grows in chunks, so it
+/// is never copied.
 class AlarmBag {
  public:
   AlarmBag() noexcept = default;
@@ -34,6 +34,8 @@ class AlarmBag {
     Alarm* last = top_->cells[--size_ % chunk_size];
     last->cell_ = alarm.cell_;
     *last->cell_ = last;
+    // Timeouts tend to be cancelled in the order in which they were set.
+    prefetch_for_writing(reinterpret_cast<std::uintptr_t>(alarm.cell_) + cache_line / 2);
     if (size_ % chunk_size == 0) drop_chunk();
   }
 

@@ -14,6 +14,12 @@ constexpr std::size_t segment_size = std::size_t{16} * 1024;
 constexpr std::size_t spare_segments = 64;
 constexpr std::size_t alarm_moves_per_turn = 256;
 
+/// Reading the clock costs as much as all else in arming a timer. So where a turn arms many with a long
+/// delay, those after the first few share a reading, which is taken after they were armed and within that
+/// turn.
+constexpr TimePoint long_delay{1s};
+constexpr std::size_t long_delays_dated_at_once = 8;
+
 /// How long to wait for a producer that took a place in the queue and then lost its core.
 constexpr auto nap = 50us;
 
@@ -110,6 +116,8 @@ void Loop::turn(TimePoint limit) {
       this_thread.handlers_started.load(std::memory_order_relaxed) - handlers_before - idle_feeds;
   handlers_run_ += handlers;
   now_ = read_clock_between_handlers();
+  long_delays_in_turn_ = 0;
+  if (wheel_.has_undated()) wheel_.date_all(now_);
   meter_.end_turn(now_, had_events || handlers > 0);
   if (!observers_.empty()) [[unlikely]]
     tell_observers();
@@ -227,6 +235,17 @@ std::uint32_t Loop::ask_feeds() noexcept {
       waiting_ == Waiting::spin || (now_ < last_fed_ + SpinPolicy::longest_spin && spin_policy_.claim_core());
   if (spins && !feeds_.empty()) feeds_due_ = now_;
   return idle;
+}
+
+void Loop::schedule_undated(Alarm& alarm) {
+  if (manual_time_ != nullptr || alarm.deadline() < long_delay ||
+      ++long_delays_in_turn_ <= long_delays_dated_at_once) {
+    alarm.date(now());
+    return schedule(alarm);
+  }
+  wheel_.insert_undated(alarm);
+  counts_.add_on_loop(Counted::timers, 1);
+  if (!wheel_.has_room_for_undated()) wheel_.date_all(real_now());
 }
 
 void Loop::flush() noexcept {

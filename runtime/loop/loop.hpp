@@ -82,8 +82,12 @@ class Loop final : public TaskRunner {
   [[nodiscard]] TimePoint next_turn() noexcept;
 
   /// The time of its timers. Any thread.
-  [[nodiscard]] TimePoint now() const noexcept {
-    return manual_time_ != nullptr ? manual_time_->now() : real_now();
+  [[nodiscard]] TimePoint now() noexcept {
+    if (manual_time_ != nullptr) return manual_time_->now();
+    const TimePoint time = real_now();
+    // So no timer counts from later than a time that a handler has seen, and equal delays keep their order.
+    if (this_thread.executor == this && wheel_.has_undated()) wheel_.date_all(time);
+    return time;
   }
 
   [[nodiscard]] LoopCounts& counts() noexcept { return counts_; }
@@ -95,6 +99,8 @@ class Loop final : public TaskRunner {
     wheel_.insert(alarm);
     counts_.add_on_loop(Counted::timers, 1);
   }
+
+  void schedule_undated(Alarm& alarm) override;
 
   void unschedule(Alarm& alarm) noexcept override {
     wheel_.remove(alarm);
@@ -166,6 +172,7 @@ class Loop final : public TaskRunner {
   std::vector<Event> events_;
   std::size_t next_event_ = 0;
   std::size_t watched_ = 0;
+  std::size_t long_delays_in_turn_ = 0;
   List<Flushable> unflushed_;
 
   List<Feed> feeds_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 namespace gyre::detail {
 
@@ -21,30 +22,57 @@ TimerWheel::TimerWheel(TimePoint now) noexcept : now_(now) {
 
 void TimerWheel::insert(Alarm& alarm) noexcept {
   imminent_.stamp(alarm);
-  link(alarm);
+  link(alarm, place_for(alarm.deadline_));
 }
 
-void TimerWheel::remove(Alarm& alarm) noexcept {
-  if (alarm.cell_ != nullptr) {
-    unlink(alarm);
-  } else {
-    imminent_.erase(alarm);
+void TimerWheel::date_all(TimePoint now) noexcept {
+  // In two passes, so that the processor can work out several places at once.
+  const std::span alarms = std::span(undated_).first(std::exchange(undated_count_, 0));
+  for (Alarm* alarm : alarms) {
+    if (alarm == nullptr) continue;
+    alarm->date(now);
+    alarm->place_ = place_for(alarm->deadline_);
+  }
+  for (Alarm* alarm : alarms) {
+    if (alarm != nullptr) link(*alarm, alarm->place_);
   }
 }
 
-void TimerWheel::link(Alarm& alarm) noexcept {
-  unsigned index = 0;  // the top level reaches past the largest time point
-  while (tick(alarm.deadline_, index) >= levels_[index].cursor + slots_per_level) ++index;
-  Level& level = levels_[index];
-  const std::uint64_t slot_tick = std::max(tick(alarm.deadline_, index), level.cursor);
-  const unsigned position = slot_tick % slots_per_level;
+void TimerWheel::remove(Alarm& alarm) noexcept {
+  if (alarm.cell_ == nullptr) {
+    imminent_.erase(alarm);
+  } else if (alarm.place_ == among_the_undated) {
+    alarm.place_ = Alarm::nowhere;
+    *alarm.cell_ = nullptr;
+  } else {
+    unlink(alarm);
+  }
+}
 
+inline std::uint32_t TimerWheel::place_for(TimePoint deadline) const noexcept {
+  // Levels that are too short for the time left are skipped without a branch, which mixed delays would
+  // mispredict. The top level reaches past the largest time point.
+  const std::uint64_t rings_ahead = tick(TimePoint(std::max(deadline, now_) - now_), 0) / slots_per_level;
+  unsigned index = (static_cast<unsigned>(std::bit_width(rings_ahead)) + level_bits - 1) / level_bits;
+  while (tick(deadline, index) >= levels_[index].cursor + slots_per_level) ++index;
+  const unsigned position = std::max(tick(deadline, index), levels_[index].cursor) % slots_per_level;
+  return index * slots_per_level + position;
+}
+
+inline void TimerWheel::link(Alarm& alarm, std::uint32_t place) noexcept {
+  const unsigned index = place / slots_per_level;
+  const unsigned position = place % slots_per_level;
+  Level& level = levels_[index];
   Slot& slot = level.slots[position];
-  slot.earliest = slot.alarms.empty() ? alarm.deadline_ : std::min(slot.earliest, alarm.deadline_);
-  level.occupied[position / 64] |= std::uint64_t{1} << (position % 64);
-  alarm.place_ = index * slots_per_level + position;
+  const bool is_earliest = slot.alarms.empty() || alarm.deadline_ < slot.earliest;
+  const bool crowds_it = slot.alarms.size() == few;
+  alarm.place_ = place;
   slot.alarms.add(alarm);
-  note(index, slot_tick);
+  if (is_earliest) {
+    slot.earliest = alarm.deadline_;
+    level.occupied[position / 64] |= std::uint64_t{1} << (position % 64);
+  }
+  if (is_earliest || crowds_it) note(index, std::max(tick(alarm.deadline_, index), level.cursor));
 }
 
 void TimerWheel::unlink(Alarm& alarm) noexcept {
@@ -52,8 +80,7 @@ void TimerWheel::unlink(Alarm& alarm) noexcept {
   const unsigned position = std::exchange(alarm.place_, Alarm::nowhere) % slots_per_level;
   AlarmBag& alarms = level.slots[position].alarms;
   alarms.remove(alarm);
-  if (alarms.empty())
-    level.occupied[position / 64] &= ~(std::uint64_t{1} << (position % 64));
+  if (alarms.empty()) level.occupied[position / 64] &= ~(std::uint64_t{1} << (position % 64));
 }
 
 /// Lowers `horizon_` and `next_move_` to what an occupied slot needs.
@@ -97,7 +124,7 @@ void TimerWheel::move_down(unsigned index, std::size_t& budget) {
       if (index == 0) {
         imminent_.push(alarm);
       } else {
-        link(alarm);
+        link(alarm, place_for(alarm.deadline_));
       }
     }
     if (!slot.alarms.empty()) {

@@ -2,8 +2,9 @@
 
 // A hierarchical timer wheel that keeps exact deadlines and never has to move a whole slot at once.
 //
-// A slot of level 0 spans 65 µs, and each level's slots span 64 times those below. Arming and cancelling add an
-// alarm to a slot and remove it. Below level 0 lies a small heap, which puts the imminent alarms in exact order.
+// A slot of level 0 spans 65 µs, and each level's slots span 64 times those below. Arming and cancelling add
+// an alarm to a slot and remove it. Below level 0 lies a small heap, which puts the imminent alarms in exact
+// order.
 //
 // A level has 128 slots, so it holds two slots' worth of the level above. A slot can therefore be emptied
 // downwards a whole span before its first deadline, a few alarms in each turn, and no timer waits for that.
@@ -26,6 +27,19 @@ class TimerWheel {
   explicit TimerWheel(TimePoint now) noexcept;
 
   void insert(Alarm& alarm) noexcept;
+
+  /// Holds an alarm aside until `date_all`, which must come once there is no room for more. It may be removed
+  /// meanwhile.
+  void insert_undated(Alarm& alarm) noexcept {
+    imminent_.stamp(alarm);
+    alarm.place_ = among_the_undated;
+    alarm.cell_ = &undated_[undated_count_++];
+    *alarm.cell_ = &alarm;
+  }
+  [[nodiscard]] bool has_undated() const noexcept { return undated_count_ > 0; }
+  [[nodiscard]] bool has_room_for_undated() const noexcept { return undated_count_ < undated_.size(); }
+  void date_all(TimePoint now) noexcept;
+
   void remove(Alarm& alarm) noexcept;
 
   /// Moves up to `budget` alarms nearer to expiry. `now` never goes back.
@@ -43,7 +57,9 @@ class TimerWheel {
 
  private:
   static constexpr unsigned levels = 8;
+  static constexpr unsigned level_bits = 6;
   static constexpr unsigned slots_per_level = 128;
+  static constexpr std::uint32_t among_the_undated = levels * slots_per_level;
 
   /// Up to this many alarms are left in their slot until the first is due, which saves a wake-up.
   static constexpr std::size_t few = 32;
@@ -62,12 +78,13 @@ class TimerWheel {
     [[nodiscard]] std::uint64_t first_occupied_tick() const noexcept;
   };
 
-  static constexpr unsigned shift(unsigned level) noexcept { return 16 + 6 * level; }
+  static constexpr unsigned shift(unsigned level) noexcept { return 16 + level_bits * level; }
   static std::uint64_t tick(TimePoint time, unsigned level) noexcept {
     return static_cast<std::uint64_t>(time.time_since_epoch().count()) >> shift(level);
   }
 
-  void link(Alarm& alarm) noexcept;
+  [[nodiscard]] std::uint32_t place_for(TimePoint deadline) const noexcept;
+  void link(Alarm& alarm, std::uint32_t place) noexcept;
   void unlink(Alarm& alarm) noexcept;
   void note(unsigned level, std::uint64_t slot_tick) noexcept;
   void move_down(unsigned index, std::size_t& budget);
@@ -77,6 +94,8 @@ class TimerWheel {
   TimePoint now_;
   TimePoint horizon_ = TimePoint::max();
   TimePoint next_move_ = TimePoint::max();
+  std::size_t undated_count_ = 0;
+  std::array<Alarm*, 64> undated_{};  ///< Null where one was removed.
 };
 
 }  // namespace gyre::detail

@@ -26,6 +26,11 @@ void Strand::unschedule(Alarm& alarm) noexcept {
   loop_.counts().add_from_elsewhere(Counted::timers, -1);
 }
 
+void Strand::schedule_undated(Alarm& alarm) {
+  alarm.date(loop_.now());
+  schedule(alarm);
+}
+
 void Strand::wake() noexcept {
   context_->retain();  // until it sleeps again
   if (manual_time_ != nullptr) manual_time_->on_worker_scheduled();

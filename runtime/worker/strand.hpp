@@ -22,6 +22,7 @@ class Strand final : public TaskRunner, private Runnable {
   void leave_loop() noexcept { ask_loop_to_ring_at(TimePoint::max()); }
 
   void schedule(Alarm& alarm) override;
+  void schedule_undated(Alarm& alarm) override;
   void unschedule(Alarm& alarm) noexcept override;
 
  private:

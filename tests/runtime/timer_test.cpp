@@ -167,6 +167,44 @@ TEST_CASE("a timer armed late in a long handler is not early") {
   CHECK(waited >= 20ms);
 }
 
+TEST_CASE("timers of a burst, which share readings of the clock, keep their order and are not early") {
+  constexpr std::size_t count = 300;
+  std::vector<std::size_t> fired;
+  std::vector<std::size_t> expected;
+  gyre::Runtime runtime{{.loops = 1}};
+  const gyre::Context context = runtime.get_or_create_context();
+  const auto set = [&](std::size_t index) {
+    return context.set_timer(1s, [&fired, index, armed = std::chrono::steady_clock::now()] {
+      CHECK(std::chrono::steady_clock::now() - armed >= 1s);
+      fired.push_back(index);
+    });
+  };
+  const auto burst = [&]() -> Future<> {
+    for (std::size_t index = 0; index < count; ++index) {
+      if (index % 100 == 50) std::this_thread::sleep_for(5ms);
+      const gyre::Timer timer = set(index);
+      if (index % 3 == 0) {
+        CHECK(timer.cancel());
+      } else {
+        expected.push_back(index);
+      }
+    }
+    co_await context.sleep(1s);
+    CHECK(fired == expected);
+  };
+  // Nothing but the end of its turn reads the clock for the last of these.
+  const gyre::Context other = runtime.get_or_create_context();
+  gyre::Promise<> promise{other};
+  Future<> last_fired = promise.future();
+  Future<> done = context.spawn(burst);
+  other.run_on_context([other, promise = std::move(promise)]() mutable {
+    for (int i = 0; i < 20; ++i) other.set_timer(1s, [] {});
+    other.set_timer(1s, [promise = std::move(promise)]() mutable { promise.complete(); });
+  });
+  done.get();
+  last_fired.get();
+}
+
 TEST_CASE_FIXTURE(OnManualClock, "a thousand ticks do not drift, though each handler takes time") {
   std::vector<gyre::TimePoint> ticks;
   context.set_periodic(10ms, [&] {

@@ -41,6 +41,24 @@ class Comparison {
     if (!model_.empty()) REQUIRE(wheel_.next_work() <= model_.begin()->first);
   }
 
+  /// Arms those of a range that are free, and dates them `later`. Every fifth is removed before that.
+  void add_undated(std::size_t first, std::size_t count, std::chrono::nanoseconds delay,
+                   std::chrono::nanoseconds later) {
+    now_ += later;
+    for (std::size_t index = first; index < first + count && wheel_.has_room_for_undated(); ++index) {
+      TestAlarm& alarm = alarms_[index % alarms_.size()];
+      if (alarm.is_armed()) continue;
+      alarm.set_deadline(TimePoint(delay));
+      wheel_.insert_undated(alarm);
+      if (index % 5 == 0) {
+        wheel_.remove(alarm);
+      } else {
+        model_.emplace(gyre::detail::after(now_, delay), &alarm);
+      }
+    }
+    wheel_.date_all(now_);
+  }
+
   /// One turn of a loop, which may leave work behind.
   void turn(std::chrono::nanoseconds later, std::size_t budget) {
     now_ += later;
@@ -90,6 +108,9 @@ TEST_CASE("the wheel fires what a sorted list would, in its order") {
           for (int i = 0; i < 50; ++i) both.toggle(random(), same_delay);
           break;
         }
+        case 4:
+          both.add_undated(random() % 600, 100, any_span(random, delay_bits), any_span(random, step_bits));
+          break;
         default: both.toggle(random(), any_span(random, delay_bits));
       }
     }

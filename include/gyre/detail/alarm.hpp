@@ -19,12 +19,23 @@ class Alarm {
     context.executor().schedule(*this);
   }
 
+  /// As `arm` at `delay` from now, which may save reading the clock. Until the turn's end, `deadline` is then
+  /// not to be used.
+  void arm_after(ContextCore& context, std::chrono::nanoseconds delay) {
+    disarm();
+    set(&context, TimePoint(delay));
+    context.executor().schedule_undated(*this);
+  }
+
   void disarm() noexcept {
     if (is_armed()) context_->executor().unschedule(*this);
   }
 
   [[nodiscard]] bool is_armed() const noexcept { return place_ != nowhere; }
   [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }
+
+  /// Turns the delay of an undated alarm into its deadline. For the executor.
+  void date(TimePoint now) noexcept { deadline_ = after(now, deadline_.time_since_epoch()); }
 
   /// Runs `on_due` as a handler. For the executor, which has taken the alarm out of its care.
   void fire() noexcept {
@@ -53,7 +64,7 @@ class Alarm {
 
   ContextCore* context_ = nullptr;
   TimePoint deadline_;
-  std::uint64_t sequence_ = 0;  ///< Orders equal deadlines.
+  std::uint64_t sequence_ = 0;     ///< Orders equal deadlines.
   Alarm** cell_ = nullptr;         ///< What points here in a wheel's slot. Null in a heap.
   std::uint32_t place_ = nowhere;  ///< The slot in a wheel, or the index in a heap.
 };

@@ -48,6 +48,8 @@ class Executor {
 
   /// Only from this executor's handlers.
   virtual void schedule(Alarm& alarm) = 0;
+  /// The alarm holds a delay in place of its deadline. It counts from now, or from later in this turn.
+  virtual void schedule_undated(Alarm& alarm) = 0;
   virtual void unschedule(Alarm& alarm) noexcept = 0;
 
  protected:

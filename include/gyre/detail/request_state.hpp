@@ -86,7 +86,7 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
   RequestState(ContextCore& home, RequestLabel label) noexcept
       : OperationOf<Reply>(&home), label_(std::move(label)) {
     this->retain();
-    set(&home, after(home.now(), label_.timeout));
+    if (is_from_elsewhere_) set(&home, after(home.now(), label_.timeout));
   }
 
   void take_reply(Stored<Reply>& value) noexcept {
@@ -101,7 +101,11 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
  private:
   void begin(Operation::Start /*start*/) noexcept override {
     if (is_settled_) return this->retire();  // the answer came first, by the other queue
-    arm(*this->home(), deadline());
+    if (is_from_elsewhere_) {
+      arm(*this->home(), deadline());
+    } else {
+      arm_after(*this->home(), label_.timeout);
+    }
   }
 
   void refuse() noexcept override { settle(closed_error()); }
@@ -125,6 +129,7 @@ class RequestState final : public OperationOf<Reply>, public PendingRequest, pri
   }
 
   RequestLabel label_;
+  bool is_from_elsewhere_ = !this->home()->is_current();  ///< It then begins later than it was made.
   bool is_settled_ = false;
 };
 
