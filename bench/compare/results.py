@@ -54,7 +54,7 @@ def describe_machine(build: Path) -> str:
     command = shlex.split(json.loads((build / "compile_commands.json").read_text("utf-8"))[0]["command"])
     compiler = subprocess.check_output([*takewhile(lambda word: word[0] != "-", command), "--version"], text=True)
     dependencies = json.loads((build / "meson-info/intro-dependencies.json").read_text("utf-8"))
-    peers = {f"{each['name']} {each['version']}" for each in dependencies if each["name"] in ("asio", "libuv", "simdjson")}
+    peers = {f"{each['name']} {each['version']}" for each in dependencies if each["name"] in ("libuv", "simdjson")}
     software = [f"{platform.system()} {re.match(r'[0-9.]*', platform.release())[0]}", compiler.splitlines()[0],
                 *sorted(peers)]
     return f"{os.cpu_count()} cores of {processor}; {', '.join(software)}"
