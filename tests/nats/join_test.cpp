@@ -40,8 +40,8 @@ struct Identity {
   }
 
   Folder folder;
-  std::string certificate = folder.file("certificate.pem");
-  std::string key = folder.file("key.pem");
+  std::string certificate = folder / "certificate.pem";
+  std::string key = folder / "key.pem";
 };
 
 }  // namespace
@@ -133,7 +133,7 @@ TEST_CASE("credentials") {
 
   const Folder folder;
   options = options_for(nats.url());
-  options.credentials_file = folder.file("missing.creds");
+  options.credentials_file = folder / "missing.creds";
   CHECK(contains(refusal_of(options).what(), "missing.creds"));
 }
 
@@ -170,7 +170,7 @@ TEST_CASE("TLS verifies the server and its name") {
   CHECK(contains(refusal_of(options).what(), "mismatch"));
   options.tls.server_name = "elsewhere.invalid";
   CHECK(works(options));
-  options.tls.ca_file = right.folder.file("missing.pem");
+  options.tls.ca_file = right.folder / "missing.pem";
   CHECK(contains(refusal_of(options).what(), "missing.pem"));
 }
 

@@ -2,22 +2,7 @@
 
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstdlib>
-#include <fstream>
-
 namespace support {
-
-Folder::Folder() {
-  std::string path = std::filesystem::temp_directory_path() / "gyre-nats-XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) throw gyre::Error::from_errno(errno, "create " + path);
-  path_ = path;
-}
-
-Folder::~Folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
 
 NatsServer::NatsServer(std::string configuration) { start(std::move(configuration)); }
 
@@ -40,8 +25,8 @@ void NatsServer::start(std::string configuration) {
 }
 
 void NatsServer::start() {
-  const std::string file = folder_.file("server.conf");
-  std::ofstream(file) << fmt::format("listen: \"{}\"\n{}\n", place(), configuration_);
+  const std::string file =
+      folder_.write("server.conf", fmt::format("listen: \"{}\"\n{}\n", place(), configuration_));
   port_.lend();
   route_port_.lend();
   process_.emplace(Lines{NATS_SERVER, "--config", file});

@@ -3,28 +3,13 @@
 // Real NATS servers on loopback, and nodes that join them.
 
 #include <gyre/nats.hpp>
+#include <tests/support/folder.hpp>
 #include <tests/support/held_port.hpp>
 #include <tests/support/process.hpp>
-
-#include <filesystem>
 
 namespace support {
 
 inline std::string url_of(const HeldPort& port) { return "nats://" + port.place(); }
-
-/// A folder that is removed with all that it holds.
-class Folder {
- public:
-  Folder();
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder();
-
-  [[nodiscard]] std::string file(std::string_view name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
 
 class NatsServer {
  public:
