@@ -72,6 +72,7 @@ http_sources = files(
   'static_files.cpp',
   'url.cpp',
   'websocket/accept.cpp',
+  'websocket/connect.cpp',
   'websocket/connection.cpp',
   'websocket/frame.cpp',
   'websocket/keys.cpp',

@@ -141,7 +141,7 @@ void FrameConnection::on_pong(std::string_view payload) noexcept {
 void FrameConnection::on_close_frame(CloseStatus status) noexcept {
   stop_decoding();
   const bool is_answer = own_status_ && own_status_->code == status.code;
-  if (!own_status_) own_status_ = {.code = status.code};
+  if (!own_status_) own_status_ = CloseStatus{.code = status.code};
   if (is_input_open()) {
     Result<> outcome;
     if (!is_answer && !is_orderly(status.code)) {
@@ -248,15 +248,14 @@ void FrameConnection::drain() noexcept {
 void FrameConnection::on_last_write() noexcept {
   if (!is_open()) return;
   if (!own_status_)
-    own_status_ = {.code = group().is_closing() ? CloseStatus::going_away : CloseStatus::normal};
+    own_status_ = CloseStatus{.code = group().is_closing() ? CloseStatus::going_away : CloseStatus::normal};
   send_close(own_status_);
 }
 
 void FrameConnection::on_abort() noexcept {
   stop_decoding();
-  flush();
-  // A close frame could not say that it is no proper end from behind a queue, or behind another.
-  if (has_unsent() || is_closing_) return reset();
+  // A close frame says that this is no proper end, but not from behind a long queue, or behind another.
+  if (output().size() >= output_mark || is_closing_) return reset();
   send_close(CloseStatus{.code = CloseStatus::internal_error});
 }
 

@@ -9,6 +9,7 @@ namespace gyre::detail::websocket {
 inline constexpr std::string_view version = "13";
 
 inline constexpr std::string_view accept_field = "Sec-WebSocket-Accept";
+inline constexpr std::string_view extensions_field = "Sec-WebSocket-Extensions";
 inline constexpr std::string_view key_field = "Sec-WebSocket-Key";
 inline constexpr std::string_view protocol_field = "Sec-WebSocket-Protocol";
 inline constexpr std::string_view version_field = "Sec-WebSocket-Version";

@@ -8,7 +8,7 @@ llvm=19
 tidy_llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
-test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool nginx)
+test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool nginx websockets)
 bench_needs=(nats-server benchmark asio libuv h2o nginx libcurl)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
@@ -107,6 +107,8 @@ is_met() {
     fmt | simdjson | benchmark | libuv | zlib | libnats) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
     openssl-tool) have openssl ;;
+    # Elsewhere it comes from pip, and the tests use it if it is there.
+    websockets) [ "$system" != Linux ] || /usr/bin/python3 -c 'import websockets' || python3 -c 'import websockets' ;;
     nats-server | nginx) have "$1" || [ -x "/usr/sbin/$1" ] ;;
     llhttp) pkg-config --exists libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     libdw) [ "$system" != Linux ] || pkg-config --exists libdw ;;
@@ -143,6 +145,7 @@ apt_package() {
     netty) echo libnetty-java ;;
     openssl) echo libssl-dev ;;
     openssl-tool) echo openssl ;;
+    websockets) echo python3-websockets ;;
     zlib) echo zlib1g-dev ;;
     libnats) echo libnats-dev ;;
     libdw | doctest) echo "$1-dev" ;;

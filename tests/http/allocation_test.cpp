@@ -1,4 +1,4 @@
-#include <tests/http/site.hpp>
+#include <tests/http/frames.hpp>
 #include <tests/support/allocations.hpp>
 
 using namespace support;
@@ -34,4 +34,28 @@ TEST_CASE("a plain request allocates nothing once the server is warm") {
   const long when_warm = count_after(1000);
   CHECK(when_warm > 0);  // the counting works
   CHECK(count_after(1000) == when_warm);
+}
+
+TEST_CASE("a WebSocket message allocates nothing once both sides are warm") {
+  using gyre::http::WebSocket;
+  std::size_t size = 0;
+  SUBCASE("within one read") { size = 100; }
+  SUBCASE("over several") { size = 100'000; }
+
+  gyre::Runtime runtime(patient_runtime());
+  const gyre::Context context = runtime.get_or_create_context();
+  const int port = gyre::http::serve(context, {}, gyre::http::websocket(echo)).get().port();
+  const WebSocket socket =
+      gyre::http::connect_websocket(context, fmt::format("ws://127.0.0.1:{}/", port)).get();
+  const std::string text(size, 'x');
+  const auto count = [&]() -> gyre::Future<long> {
+    const long before = allocations;
+    for (int round = 0; round < 500; ++round) {
+      co_await socket.send_text(text);
+      co_await socket.receive();
+    }
+    co_return allocations - before;
+  };
+  context.spawn(count).get();
+  CHECK(context.spawn(count).get() == 0);
 }

@@ -74,6 +74,12 @@ std::string handshake(std::string_view headers, std::string_view target) {
                                  headers));
 }
 
+Lines python_peer(const Lines& arguments) {
+  Lines command{WEBSOCKETS_PYTHON, HTTP_TESTS "/websocket_peer.py"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
 void echo(const gyre::http::WebSocket& socket) {
   socket.on_message([socket](const gyre::http::WebSocketMessage& message) { return socket.send(message); });
 }
@@ -81,8 +87,8 @@ void echo(const gyre::http::WebSocket& socket) {
 Opened::Opened(Site& site, const gyre::http::WebSocketOptions& options)
     : client(site.connect()), socket(accept_on(site, client, options)) {}
 
-gyre::Future<std::optional<gyre::http::WebSocketMessage>> Opened::receive() const {
-  return socket.context().spawn([reader = socket] { return reader.receive(); });
+gyre::Future<std::optional<gyre::http::WebSocketMessage>> receive(const gyre::http::WebSocket& socket) {
+  return socket.context().spawn([socket] { return socket.receive(); });
 }
 
 }  // namespace support

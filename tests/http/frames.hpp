@@ -36,6 +36,9 @@ int read_close_code(Client& client);
 /// A valid handshake with the key from RFC 6455. Each line of `headers` has its CRLF.
 std::string handshake(std::string_view headers = {}, std::string_view target = "/");
 
+/// The command that runs `websocket_peer.py`.
+Lines python_peer(const Lines& arguments);
+
 /// Sends every message back.
 void echo(const gyre::http::WebSocket& socket);
 
@@ -48,12 +51,12 @@ Client open_websocket(const Site& site, F handler, gyre::http::WebSocketOptions 
   return client;
 }
 
+/// Receives on the socket's context.
+gyre::Future<std::optional<gyre::http::WebSocketMessage>> receive(const gyre::http::WebSocket& socket);
+
 /// A WebSocket that nobody reads yet, with its peer.
 struct Opened {
   explicit Opened(Site& site, const gyre::http::WebSocketOptions& options = {});
-
-  /// Receives on its context.
-  [[nodiscard]] gyre::Future<std::optional<gyre::http::WebSocketMessage>> receive() const;
 
   Client client;
   gyre::http::WebSocket socket;

@@ -1,4 +1,18 @@
+# Debian's package is for Debian's Python, which may not be the first on the path.
+websockets_python = ''
+foreach name : ['/usr/bin/python3', 'python3']
+  python = find_program(name, required: false)
+  if python.found() and run_command(python, '-c', 'import websockets', check: false).returncode() == 0
+    websockets_python = python.full_path()
+    break
+  endif
+endforeach
+if websockets_python == ''
+  warning('''The tests against Python's websockets are left out, since it is not installed''')
+endif
+
 http_test_support = static_library('http-test-support', 'site.cpp', 'frames.cpp',
+  cpp_args: [f'-DWEBSOCKETS_PYTHON="@websockets_python@"', '-DHTTP_TESTS="@0@"'.format(meson.current_source_dir())],
   dependencies: [test_support.partial_dependency(compile_args: true, includes: true), gyre_http],
 )
 
@@ -23,11 +37,16 @@ http_tests = [
   'shutdown',
   'stream',
   'static',
+  'websocket_client',
   'websocket_handshake',
   'websocket_protocol',
+  'websocket_socket',
 ]
 if openssl.found()
-  http_tests += 'tls'
+  http_tests += ['tls', 'websocket_tls']
+endif
+if websockets_python != ''
+  http_tests += 'websocket_python'
 endif
 if counts_allocations
   http_tests += 'allocation'

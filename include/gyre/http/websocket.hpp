@@ -2,6 +2,7 @@
 
 // WebSocket (RFC 6455): one socket type, and the ways in which a server and a client get one.
 
+#include <gyre/http/client_request.hpp>
 #include <gyre/http/request.hpp>
 #include <gyre/net/socket_options.hpp>
 
@@ -221,6 +222,33 @@ template <class F>
   };
   return {std::move(call), std::move(options)};
 }
+
+/// The settings of a WebSocket to a server.
+struct WebSocketClientOptions {
+  /// The subprotocols that it offers, the best first. The server may pick none.
+  std::vector<std::string> protocols = {};
+  /// More for the handshake's request, such as `Authorization` or `Origin`.
+  Headers headers = {};
+  /// The path of a Unix socket to connect to. The URL's host is then only a name.
+  std::string path = {};
+  /// For wss.
+  net::ClientTls tls = {};
+  net::SocketOptions socket = {};
+  /// The limit for resolving, connecting and both handshakes together.
+  Duration timeout = std::chrono::seconds(30);
+
+  /// As in `WebSocketOptions`.
+  std::size_t max_message = std::size_t{16} * 1024 * 1024;
+  std::optional<Duration> ping_interval = std::chrono::seconds(20);
+  Duration close_timeout = std::chrono::seconds(5);
+  net::QueueLimits queue = {};
+};
+
+/// Connects to a `ws://` or `wss://` URL, and gives a socket that belongs to `context`. A failure names the
+/// URL. An answer other than 101, a redirect too, is `Errc::refused` with the status as the error's `reason`.
+/// Any thread.
+[[nodiscard]] Future<WebSocket> connect_websocket(const Context& context, std::string url,
+                                                  WebSocketClientOptions options = {});
 
 }  // namespace http
 }  // namespace gyre
