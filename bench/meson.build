@@ -61,6 +61,7 @@ if host_machine.system() == 'linux'
     http_sources += 'http/nginx_bench.cpp'
   endif
   programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx]]}
+  programs += {'websocket': ['websocket_bench.cpp', [server_rig, gyre_http]]}
 
   nats_server = find_program('nats-server', dirs: '/usr/sbin', required: false)
   if is_variable('gyre_nats') and nats_server.found()

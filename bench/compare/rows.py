@@ -101,6 +101,15 @@ SECTIONS = {
         Line("http/idle_memory", "HTTP, memory for an idle connection", beside=("floor",), metric="bytes",
              unit=Unit.BYTES, shows_cpu=False, at_most=512),
     ],
+    "websocket": [
+        *sized("websocket/echo", "WebSocket echo of {} B", (64, 1_000, 16_000), unit=Unit.RATE, must_reach=0.9),
+        Line("websocket/echo/64", "WebSocket echo of 64 B in a coroutine", "gyre_coroutine", unit=Unit.RATE),
+        Line("websocket/text", "WebSocket echo of 1,000 B of text", unit=Unit.RATE, must_reach=0.9),
+        Line("websocket/large", "WebSocket echo of 1 MB", unit=Unit.RATE),
+        Line("websocket/pipelined", "WebSocket echo of 64 B, 16 at a time", unit=Unit.RATE),
+        Line("websocket/pipelined", "  in a coroutine", "gyre_coroutine", unit=Unit.RATE),
+        *sized("websocket/client", "WebSocket client, a round trip of {} B", (64, 16_000)),
+    ],
     "bus": [
         Line("bus/send", "Bus send to another loop", most_overhead=30),
         Line("bus/send_awaited", "  awaiting room", against=()),
@@ -138,6 +147,6 @@ HEADLINES = [
 ]
 
 # How contenders are shown, where that differs from their names.
-NAMES = {"nats_c": "nats.c", "nats_c_asap": "nats.c, SendAsap",
+NAMES = {"nats_c": "nats.c", "nats_c_asap": "nats.c, SendAsap", "tcp": "Gyre's TCP",
          "gyre": "Gyre", "gyre_block": "Gyre, block", "asio": "Asio", "asio_spin": "Asio, spinning", "netty": "Netty",
          "floor_llhttp": "floor with llhttp", "floor_spin": "floor, spinning", "post": "bare posts"}
