@@ -18,6 +18,7 @@ samples = {
   'udp_feed': gyre_net,
   'http_playground': gyre_http,
   'rest_api': gyre_http,
+  'chat': [gyre_http, get_variable('gyre_nats', [])],
 }
 if is_variable('gyre_nats')
   samples += {'cluster': gyre_nats}
@@ -28,6 +29,7 @@ foreach name, layer : samples
   sample_sources += f'@name@.cpp'
 endforeach
 pool = static_library('samples', sample_sources,
+  cpp_args: is_variable('gyre_nats') ? '-DSAMPLES_HAVE_NATS' : [],
   dependencies: gyre_runtime.partial_dependency(compile_args: true, includes: true),
   kwargs: object_pool,
 )

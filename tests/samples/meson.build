@@ -3,7 +3,7 @@ child_support = declare_dependency(
     cpp_args: '-DSAMPLES_FOLDER="@0@"'.format(meson.project_build_root() / 'samples'),
     dependencies: [gyre_runtime, doctest, test_support.partial_dependency(compile_args: true, includes: true)],
   ),
-  dependencies: gyre_runtime,
+  dependencies: gyre_http,
 )
 
 # Built but never run, since its port is fixed.
@@ -14,6 +14,7 @@ suites += {'samples': {
   'programs': sample_programs + [first_program],
   'tests': [
     'blocking',
+    'chat',
     'client',
     'command_line',
     'embedding',
