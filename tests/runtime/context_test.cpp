@@ -146,3 +146,18 @@ TEST_CASE("options that make no sense are refused by name") {
   CHECK_THROWS_WITH(gyre::Runtime({.deadline = 0s}), doctest::Contains("deadline"));
   CHECK(gyre::Runtime().loop_count() == 2 * gyre::usable_cores());
 }
+
+TEST_CASE("a handler has megabytes of stack, whatever the system's default") {
+  gyre::Runtime runtime{{.loops = 1}};
+  const gyre::Context context = deploy_context(runtime, each_context_kind());
+  const auto fill_stack = [] {
+    std::array<volatile char, std::size_t{4} << 20U> bytes;
+    int pages = 0;
+    for (std::size_t at = bytes.size(); at > 0; at -= 4096) {
+      bytes[at - 1] = 1;
+      pages += bytes[at - 1];
+    }
+    return pages;
+  };
+  CHECK(context.spawn(fill_stack).get() == 1024);
+}
