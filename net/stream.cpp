@@ -71,7 +71,8 @@ bool Stream::check_caller(const char* call) const {
 // Waits.
 
 Future<> Stream::wait_for(Event event) {
-  if (context().is_current()) {
+  // A failure is left to the wait, so that it counts as seen only if the future is used.
+  if (context().is_current() && !has_failed_for(event)) {
     if (std::optional<Result<>> outcome = outcome_of(event); outcome && *outcome) return {};
   }
   auto* wait = new EventWait(*this, event);
@@ -79,11 +80,15 @@ Future<> Stream::wait_for(Event event) {
   return Futures::own<void>(*wait);
 }
 
+bool Stream::has_failed_for(Event event) const noexcept {
+  return (event == Event::piece || event == Event::input_end ? input_ : output_) == State::failed;
+}
+
 /// None while it has yet to happen.
 std::optional<Result<>> Stream::outcome_of(Event event) noexcept {
   const bool is_about_input = event == Event::piece || event == Event::input_end;
   const bool is_about_output = event == Event::room || event == Event::output_end;
-  if ((input_ == State::failed && is_about_input) || (output_ == State::failed && !is_about_input)) {
+  if (has_failed_for(event)) {
     owes_report_ = false;
     return *failure_;
   }

@@ -171,6 +171,7 @@ class Stream : public Cached {
   Future<> write_from_elsewhere(std::string_view bytes, Content content);
   Future<> overflow();
   Error refusal();
+  [[nodiscard]] bool has_failed_for(Event event) const noexcept;
   std::optional<Result<>> outcome_of(Event event) noexcept;
   void note_failure(const Error& cause) noexcept;
   void on_side_ended() noexcept;
