@@ -48,7 +48,8 @@ if host_machine.system() == 'linux'
   )
 
   http_sources = ['http/messages.cpp', 'http/rows.cpp', 'http/gyre_bench.cpp', 'http/floor_bench.cpp',
-                  'http/floor_llhttp_bench.cpp', 'http/netty_bench.cpp']
+                  'http/floor_llhttp_bench.cpp', 'http/netty_bench.cpp', 'http/client_rows.cpp',
+                  'http/gyre_client_bench.cpp']
   h2o = dependency('libh2o-evloop', required: false, include_type: 'system')
   if h2o.found()
     h2o = declare_dependency(dependencies: [h2o, dependency('openssl')], compile_args: '-DH2O_USE_LIBUV=0')
@@ -60,7 +61,20 @@ if host_machine.system() == 'linux'
     nginx = declare_dependency(compile_args: '-DNGINX_PROGRAM="@0@"'.format(nginx_program.full_path()))
     http_sources += 'http/nginx_bench.cpp'
   endif
-  programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx]]}
+  libcurl = dependency('libcurl', required: false, include_type: 'system')
+  if libcurl.found()
+    http_sources += 'http/curl_bench.cpp'
+  endif
+  proxy = declare_dependency()
+  if nginx_program.found() and get_option('samples')
+    # The empty header only has the sample built first.
+    proxy = declare_dependency(
+      compile_args: '-DREVERSE_PROXY_PROGRAM="@0@"'.format(meson.project_build_root() / 'samples/reverse_proxy'),
+      sources: custom_target(output: 'proxy_built.hpp', command: ['touch', '@OUTPUT@'], depends: reverse_proxy),
+    )
+    http_sources += 'http/proxy_bench.cpp'
+  endif
+  programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx, libcurl, proxy]]}
   programs += {'websocket': ['websocket_bench.cpp', [server_rig, gyre_http]]}
 
   nats_server = find_program('nats-server', dirs: '/usr/sbin', required: false)

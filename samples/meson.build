@@ -42,4 +42,7 @@ foreach name, layer : samples
     # Without libdw, a stack trace names only the functions that a program exports.
     export_dynamic: name == 'blocked_loop',
   )
+  if name == 'reverse_proxy'
+    reverse_proxy = sample_programs[-1]  # the benchmarks run it
+  endif
 endforeach

@@ -101,6 +101,15 @@ SECTIONS = {
         Line("http/idle_memory", "HTTP, memory for an idle connection", beside=("floor",), metric="bytes",
              unit=Unit.BYTES, shows_cpu=False, at_most=512),
     ],
+    "client": [
+        *(line for pool in (1, 64) for line in (
+            Line(f"http/client/{pool}", f"GET with a pool of {pool}", unit=Unit.RATE, must_reach=2),
+            with_block(f"http/client/{pool}", unit=Unit.RATE))),
+        Line("http/client_download", "Download 1 GiB"),
+        Line("http/client_download", "  the process's peak memory", metric="bytes", unit=Unit.BYTES, shows_cpu=False,
+             at_most=32e6),
+        *sized("http/proxy", "Proxy a response of {} B", (13, 37_000), unit=Unit.RATE, must_reach=1),
+    ],
     "websocket": [
         *sized("websocket/echo", "WebSocket echo of {} B", (64, 1_000, 16_000), unit=Unit.RATE, must_reach=0.9),
         Line("websocket/echo/64", "WebSocket echo of 64 B in a coroutine", "gyre_coroutine", unit=Unit.RATE),

@@ -85,6 +85,12 @@ class Floor {
   Descriptor poller_{checked(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
 };
 
+/// For clients that choose their own headers, and send one request with no body in each write.
+struct HeadCounter {
+  explicit HeadCounter(const Traffic& /*traffic*/) {}
+  static std::size_t count(std::string_view bytes) { return bytes.ends_with("\r\n\r\n") ? 1 : 0; }
+};
+
 template <class Counter>
 Server floor_server(FloorWaiting waiting) {
   return [waiting](const Traffic& traffic, const Listening& listening) {

@@ -7,6 +7,7 @@
 namespace bench {
 
 /// nginx as one process with no log, whose `server` block holds `directives`. `listen_options` may be `ssl`.
-Server nginx_server(std::string directives, std::string listen_options = {});
+/// `beside_server` may be an `upstream` block.
+Server nginx_server(std::string directives, std::string listen_options = {}, std::string beside_server = {});
 
 }  // namespace bench

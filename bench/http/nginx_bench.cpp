@@ -2,7 +2,6 @@
 #include "bench/http/rows.hpp"
 #include "bench/server/system.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -24,28 +23,23 @@ http {{
   keepalive_requests 1000000000;
   client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
   uwsgi_temp_path temp; scgi_temp_path temp;
+  {}
   server {{ listen 127.0.0.1:{} backlog=4096 {}; {} }}
 }}
 )";
 
 }  // namespace
 
-Server nginx_server(std::string directives, std::string listen_options) {
+Server nginx_server(std::string directives, std::string listen_options, std::string beside_server) {
   return [=](const Traffic&, const Listening& listening) {
     const std::filesystem::path folder =
         std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nginx";
     std::filesystem::create_directories(folder);
 
-    // nginx cannot report a port that it picked. This socket keeps one for it, and never listens.
-    const Descriptor reserved = tcp_socket();
-    const std::uint16_t port = bind_free_port(reserved);
-    const int on = 1;
-    checked(::setsockopt(reserved.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
-    checked(::fcntl(reserved.get(), F_SETFD, 0), "fcntl");
-
+    const ReservedPort reserved;
     std::ofstream(folder / "nginx.conf")
-        << fmt::format(nginx_configuration, port, listen_options, directives);
-    listening(port);
+        << fmt::format(nginx_configuration, beside_server, reserved.port, listen_options, directives);
+    listening(reserved.port);
     checked(
         ::execl(NGINX_PROGRAM, "nginx", "-p", folder.c_str(), "-c", "nginx.conf", "-e", "stderr", nullptr),
         "exec nginx");

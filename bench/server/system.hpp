@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -60,6 +61,18 @@ inline std::uint16_t bind_free_port(const Descriptor& socket) {
 /// A socket that listens on a free port of loopback.
 struct Listener {
   Listener() { checked(::listen(socket.get(), SOMAXCONN), "listen"); }
+
+  Descriptor socket = tcp_socket();
+  std::uint16_t port = bind_free_port(socket);
+};
+
+/// Keeps a free port for the program that this process is about to become. It never listens.
+struct ReservedPort {
+  ReservedPort() {
+    const int on = 1;
+    checked(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
+    checked(::fcntl(socket.get(), F_SETFD, 0), "fcntl");
+  }
 
   Descriptor socket = tcp_socket();
   std::uint16_t port = bind_free_port(socket);
