@@ -239,6 +239,12 @@ TEST_CASE("a head or a body past its limit is refused") {
   }
 }
 
+TEST_CASE("a length that the server only claims takes no memory") {
+  const Host host;
+  const std::string_view claim = "HTTP/1.1 200 OK\r\nContent-Length: 18446744073709551615\r\n\r\n";
+  CHECK(code_of(outcome_of(host, claim, {.max_body = SIZE_MAX})) == Errc::truncated);
+}
+
 TEST_CASE("gzip is inflated, in any framing and of any size") {
   const Host host;
   for (const std::size_t size : {0U, 1U, 65'536U, 131'072U, 1'000'000U}) {
