@@ -44,7 +44,7 @@ void check_server_options(const http::WebSocketOptions& options) {
   for (const std::string& origin : options.origins) {
     if (origin == "*" || (Origin::parse(origin) && origin.find('*') == std::string::npos)) continue;
     throw Error(Errc::invalid_argument,
-                fmt::format("{:?} is not an origin, such as \"https://example.com\", nor \"*\"", origin));
+                fmt::format("{:?} is neither * nor an origin, such as https://example.com", origin));
   }
 }
 
