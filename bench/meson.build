@@ -50,6 +50,7 @@ if host_machine.system() == 'linux'
   http_sources = ['http/messages.cpp', 'http/rows.cpp', 'http/gyre_bench.cpp', 'http/floor_bench.cpp',
                   'http/floor_llhttp_bench.cpp', 'http/netty_bench.cpp', 'http/client_rows.cpp',
                   'http/gyre_client_bench.cpp']
+  http_sources += 'http/router_bench.cpp'
   h2o = dependency('libh2o-evloop', required: false, include_type: 'system')
   if h2o.found()
     h2o = declare_dependency(dependencies: [h2o, dependency('openssl')], compile_args: '-DH2O_USE_LIBUV=0')

@@ -23,11 +23,18 @@ def against_block(row: str) -> Line:
     return Line(row, "  against its own block", against=("gyre_block",), must_reach=0.9)
 
 
+def routed(row: str, title: str, **options) -> Line:
+    """Against a bare handler that does the same work."""
+    return Line(row, title, "gyre_router", ("gyre",), unit=Unit.RATE, **options)
+
+
 def served(row: str, title: str, of_the_floor: float) -> list[Line]:
     return [Line(row, title, unit=Unit.RATE),
             with_block(row, unit=Unit.RATE),
             Line(row, "  against the floor", against=("floor",), beside=("floor_llhttp", "floor_spin"), unit=Unit.RATE,
                  must_reach=of_the_floor),
+            routed(row, "  through the router", must_reach=0.95),
+            Line(row, "  behind middleware", "gyre_middleware", ("gyre",), unit=Unit.RATE),
             Line(row, "  with a coroutine", "gyre_coroutine", unit=Unit.RATE),
             Line(row, "  on a worker", "gyre_worker", unit=Unit.RATE)]
 
@@ -98,6 +105,10 @@ SECTIONS = {
         against_block("http/loops/2"),
         *sized("http/body", "HTTP, a response of {} B", BODY_SIZES, beside=("floor",), unit=Unit.RATE),
         *sized("http/upload", "HTTP, a request of {} B", BODY_SIZES, unit=Unit.RATE),
+        *(routed(f"http/routes/{count}", f"HTTP, a parameter among {count:,} routes") for count in (10, 1_000)),
+        routed("http/json", "HTTP, a JSON response"),
+        *(routed(f"http/json_echo/{count}", f"HTTP, JSON in and out, an array of {count:,}") for count in (1, 2_000)),
+        *(routed(f"http/echo/{size}", f"HTTP, an echo of {size:,} B") for size in (65_536, 8_388_608)),
         Line("http/idle_memory", "HTTP, memory for an idle connection", beside=("floor",), metric="bytes",
              unit=Unit.BYTES, shows_cpu=False, at_most=512),
     ],

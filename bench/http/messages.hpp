@@ -4,6 +4,7 @@
 
 #include "bench/server/traffic.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -38,6 +39,11 @@ std::string canned_response(const Traffic& traffic);
 /// fields of their own.
 Traffic http_traffic(std::string_view request, std::size_t connections, std::size_t depth = 1,
                      std::size_t body_size = greeting.size());
+
+/// About a megabyte is in flight, which fits in the sockets' buffers, as the floor needs.
+inline std::size_t connections_for(std::size_t body_size) {
+  return std::clamp<std::size_t>(1'000'000 / body_size, 1, 64);
+}
 
 /// A request that carries a body of this size.
 std::string upload_request(std::size_t size);

@@ -2,18 +2,12 @@
 
 #include "bench/server/entries.hpp"
 
-#include <algorithm>
 #include <vector>
 
 namespace bench {
 namespace {
 
 constexpr Sizes body_sizes{1'000, 37'000, 1'000'000};
-
-/// About a megabyte is in flight, which fits in the sockets' buffers, as the floor needs.
-std::size_t connections_for(std::size_t body_size) {
-  return std::clamp<std::size_t>(1'000'000 / body_size, 1, 64);
-}
 
 Traffic on_connections(std::size_t count) { return http_traffic(plain_request, count); }
 Traffic downloads_of(std::size_t size) { return http_traffic(plain_request, connections_for(size), 1, size); }

@@ -21,9 +21,10 @@ struct Traffic {
   /// Opens a connection, with any handshake.
   Connector connect = connect_tcp;
 
-  /// For the server: the size of what it is to answer with, and how many loops it is to run.
+  /// For the server: the size of what it is to answer with, and how many loops and routes it is to have.
   std::size_t payload = 0;
   std::size_t loops = 1;
+  std::size_t routes = 10;
 };
 
 inline std::string repeated(std::string_view message, std::size_t times) {
