@@ -13,7 +13,7 @@ namespace gyre::detail {
 namespace {
 
 // A folder that may be entered need not be readable.
-#if defined(O_PATH)
+#ifdef O_PATH
 constexpr int folder_flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
 #elif defined(O_SEARCH)
 constexpr int folder_flags = O_SEARCH | O_DIRECTORY | O_CLOEXEC;

@@ -23,7 +23,7 @@ struct Step {
 };
 
 Step send_once(int socket, int file, off_t offset, std::size_t size) noexcept {
-#if defined(__linux__)
+#ifdef __linux__
   const ssize_t result = ::sendfile(socket, file, &offset, size);
   const ssize_t sent = result < 0 ? 0 : result;
 #elif defined(__APPLE__)

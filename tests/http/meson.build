@@ -43,7 +43,7 @@ http_tests = [
   'websocket_socket',
 ]
 if openssl.found()
-  http_tests += ['tls', 'websocket_tls']
+  http_tests += ['tls', 'tls_file', 'websocket_tls']
 endif
 if websockets_python != ''
   http_tests += 'websocket_python'
