@@ -109,6 +109,7 @@ SECTIONS = {
         routed("http/json", "HTTP, a JSON response"),
         *(routed(f"http/json_echo/{count}", f"HTTP, JSON in and out, an array of {count:,}") for count in (1, 2_000)),
         *(routed(f"http/echo/{size}", f"HTTP, an echo of {size:,} B") for size in (65_536, 8_388_608)),
+        *sized("http/file", "HTTP, a static file of {} B", (1_024, 10_485_760), unit=Unit.RATE, must_reach=0.9),
         Line("http/idle_memory", "HTTP, memory for an idle connection", beside=("floor",), metric="bytes",
              unit=Unit.BYTES, shows_cpu=False, at_most=512),
     ],
@@ -167,6 +168,6 @@ HEADLINES = [
 ]
 
 # How contenders are shown, where that differs from their names.
-NAMES = {"nats_c": "nats.c", "nats_c_asap": "nats.c, SendAsap", "tcp": "Gyre's TCP",
+NAMES = {"nats_c": "nats.c", "nats_c_asap": "nats.c, SendAsap", "tcp": "Gyre's TCP", "nginx_sendfile": "nginx with sendfile",
          "gyre": "Gyre", "gyre_block": "Gyre, block", "asio": "Asio", "asio_spin": "Asio, spinning", "netty": "Netty",
          "floor_llhttp": "floor with llhttp", "floor_spin": "floor, spinning", "post": "bare posts"}

@@ -40,6 +40,10 @@ struct ReadsThenAnswers {
   std::string_view body;
 };
 
+struct ServesFiles : gyre::http::StaticFiles {
+  explicit ServesFiles(std::string_view folder) : StaticFiles(gyre::http::static_files(folder)) {}
+};
+
 template <class Handler>
 class Serving : public gyre::Verticle {
  public:
@@ -57,12 +61,14 @@ class Serving : public gyre::Verticle {
 struct Setup {
   Waiting waiting = Waiting::adaptive;
   bool worker = false;
+  /// What the handler is made from.
+  std::string (*content)(const Traffic&) = body_for;
 };
 
 template <class Handler>
 Server gyre_server(Setup setup = {}) {
   return [setup](const Traffic& traffic, const Listening& listening) {
-    const std::string body = body_for(traffic);
+    const std::string body = setup.content(traffic);
     const auto loops = static_cast<int>(traffic.loops);
     std::atomic<int> port = 0;
     gyre::Runtime runtime{{.loops = loops, .waiting = setup.waiting}};
@@ -79,6 +85,7 @@ using enum HttpRows;
 const HttpContender by_default{
     "gyre", gyre_server<Answers>(), {rates, waiting, connections, memory, bodies, loops}};
 const HttpContender reading{"gyre", gyre_server<ReadsThenAnswers>(), {uploads}};
+const HttpContender from_folder{"gyre", gyre_server<ServesFiles>({.content = folder_for}), {files}};
 const HttpContender sleeping{
     "gyre_block", gyre_server<Answers>({.waiting = Waiting::block}), {rates, waiting, loops}};
 const HttpContender spinning{"gyre_spin", gyre_server<Answers>({.waiting = Waiting::spin}), {waiting}};

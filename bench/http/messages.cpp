@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
+#include <fstream>
 
 namespace bench {
 namespace {
@@ -28,6 +30,14 @@ bool is_whole_response(std::string_view bytes, std::string_view body) {
 
 std::string body_for(const Traffic& traffic) {
   return repeated(greeting, traffic.payload / greeting.size() + 1).substr(0, traffic.payload);
+}
+
+std::string folder_for(const Traffic& traffic) {
+  const std::filesystem::path folder =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "files";
+  std::filesystem::create_directories(folder);
+  std::ofstream(folder / "file.txt") << body_for(traffic);
+  return folder;
 }
 
 std::string canned_response(const Traffic& traffic) {

@@ -27,10 +27,15 @@ inline constexpr std::string_view browser_request =
     "Cache-Control: max-age=0\r\n"
     "\r\n";
 
+inline constexpr std::string_view file_request = "GET /file.txt HTTP/1.1\r\nHost: localhost\r\n\r\n";
+
 inline constexpr std::string_view greeting = "Hello, World!";
 
 /// The body that a server must answer with: the greeting, repeated or cut to the traffic's `payload`.
 std::string body_for(const Traffic& traffic);
+
+/// Writes that body as the file that `file_request` asks for, and gives its folder.
+std::string folder_for(const Traffic& traffic);
 
 /// The whole response, with the fields that Gyre sends.
 std::string canned_response(const Traffic& traffic);

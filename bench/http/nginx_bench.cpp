@@ -50,6 +50,16 @@ namespace {
 
 using enum HttpRows;
 
+Server nginx_files(std::string_view directives) {
+  return [directives](const Traffic& traffic, const Listening& listening) {
+    nginx_server(fmt::format("root '{}'; open_file_cache max=16; open_file_cache_valid 1s; {}",
+                             folder_for(traffic), directives))(traffic, listening);
+  };
+}
+
+const HttpContender reading_files{"nginx", nginx_files(""), {files}};
+const HttpContender sending_files{"nginx_sendfile", nginx_files("sendfile on; tcp_nopush on;"), {files}};
+
 const HttpContender nginx{
     "nginx", nginx_server(fmt::format("return 200 '{}';", greeting)), {rates, waiting, connections, memory}};
 

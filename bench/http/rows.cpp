@@ -13,6 +13,8 @@ Traffic on_connections(std::size_t count) { return http_traffic(plain_request, c
 Traffic downloads_of(std::size_t size) { return http_traffic(plain_request, connections_for(size), 1, size); }
 Traffic uploads_of(std::size_t size) { return http_traffic(upload_request(size), connections_for(size)); }
 
+Traffic files_of(std::size_t size) { return http_traffic(file_request, connections_for(size), 1, size); }
+
 Traffic on_loops(std::size_t loops) {
   Traffic traffic = http_traffic(plain_request, 64, 16);
   traffic.loops = loops;
@@ -34,6 +36,7 @@ std::vector<Entry> entries_of(HttpRows family, const Server& server) {
     case HttpRows::memory: return {idle_memory("http/idle_memory", server, plain)};
     case HttpRows::bodies: return {full_load({"http/body", 0, body_sizes}, server, downloads_of)};
     case HttpRows::uploads: return {full_load({"http/upload", 0, body_sizes}, server, uploads_of)};
+    case HttpRows::files: return {full_load({"http/file", 0, {1'024, 10'485'760}}, server, files_of)};
     case HttpRows::loops: return {full_load({"http/loops", 0, {1, 2}}, server, on_loops)};
   }
   return {};

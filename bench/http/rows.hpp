@@ -16,6 +16,7 @@ enum class HttpRows {
   memory,
   bodies,   ///< Responses of several sizes.
   uploads,  ///< Requests of several sizes, read to their end.
+  files,    ///< From the folder that `folder_for` fills.
   loops,    ///< One loop and two.
 };
 
