@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -65,7 +64,7 @@ struct Poller::Kernel {
     change.flags = flags;
     change.fflags = filter_flags;
     change.data = data;
-    change.udata = std::bit_cast<decltype(change.udata)>(token);
+    change.udata = reinterpret_cast<decltype(change.udata)>(token);
     // With EINTR, the change has been applied.
     return exchange_events(queue.get(), {&change, 1}, {}, nullptr) == 0 || errno == EINTR;
   }
@@ -84,7 +83,7 @@ struct Poller::Kernel {
       if (event.filter == EVFILT_USER || event.filter == EVFILT_TIMER) continue;
       // EV_EOF is ignored: it comes while data is still buffered, and a read finds the real end.
       events.push_back(
-          {.token = std::bit_cast<void*>(event.udata),
+          {.token = reinterpret_cast<void*>(event.udata),
            .readiness = {.read = event.filter == EVFILT_READ, .write = event.filter == EVFILT_WRITE}});
     }
   }
