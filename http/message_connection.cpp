@@ -46,6 +46,11 @@ void MessageConnection::queue_advance() noexcept {
   });
 }
 
+void MessageConnection::advance_behind_next_tasks() noexcept {
+  if (is_on_worker() || input_ != nullptr || !is_open()) return advance_soon();
+  context().post([this] { queue_advance(); });
+}
+
 void MessageConnection::flush() noexcept {
   Connection::flush();
   if (outgoing_ != nullptr) outgoing_->update_queued();

@@ -51,6 +51,9 @@ class MessageConnection : public Connection, public Cached {
   }
   void queue_advance() noexcept;
 
+  /// As `advance_soon`, but also behind what the running handler has yet to queue.
+  void advance_behind_next_tasks() noexcept;
+
   /// What `read_messages` has yet to remove. Null outside it.
   [[nodiscard]] std::string_view* input() const noexcept { return input_; }
   [[nodiscard]] const ByteQueue& unread() const noexcept { return unread_; }

@@ -36,7 +36,7 @@ void OutgoingBody::begin(MessageConnection& connection, Framing framing) noexcep
   // Its writes are refused from now on, or a stream without end would go on for nobody.
   if (framing.kind == Kind::none) return finish();
   connection.note_progress();
-  connection.advance_soon();
+  connection.advance_behind_next_tasks();  // a pipe's first piece then leaves with the head
 }
 
 void OutgoingBody::add_trailer(std::string_view name, std::string_view value) {
