@@ -25,6 +25,11 @@ std::vector<Client> open_echoes(const Site& site) {
   return clients;
 }
 
+/// Of one fragment of a binary message.
+int first_byte_of(std::size_t index, std::size_t fragments) {
+  return (index == 0 ? 2 : 0) | (index + 1 == fragments ? last : 0);
+}
+
 int code_for(const Site& site, std::string_view bytes, gyre::http::WebSocketOptions options = {}) {
   Client client = open_websocket(site, echo, std::move(options));
   client.send(bytes);
@@ -89,8 +94,7 @@ TEST_CASE("messages survive any fragmenting and any cutting into reads") {
       for (std::string& message : messages) {
         const std::size_t fragments = 1 + up_to(3);
         for (std::size_t index = 0; index < fragments; ++index) {
-          const Frame fragment{(index == 0 ? 2 : 0) | (index + 1 == fragments ? last : 0),
-                               pattern(up_to(1) * up_to(300))};
+          const Frame fragment{first_byte_of(index, fragments), pattern(up_to(1) * up_to(300))};
           wire += fragment.masked();
           message += fragment.payload;
         }
