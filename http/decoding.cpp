@@ -71,13 +71,15 @@ Target split_target(std::string_view target) noexcept {
 }
 
 std::string_view plain_path(std::string_view target) noexcept {
-  const char* const end = target.data() + target.size();
-  const char* at = target.data();
+  const char* const start = target.data();
+  const char* const end = start + target.size();
+  const char* at = start;
   while (at != end && *at == '/') {
-    if (++at != end && (*at == '/' || *at == '.')) return {};
+    ++at;
+    if (at != end && (*at == '/' || *at == '.')) return {};
     while (at != end && is_plain[static_cast<unsigned char>(*at)]) ++at;
   }
-  return at == end || *at == '?' ? std::string_view(target.data(), at) : std::string_view();
+  return at == end || *at == '?' ? std::string_view(start, at) : std::string_view();
 }
 
 Result<std::string> decode_path(std::string_view path) {
@@ -87,7 +89,7 @@ Result<std::string> decode_path(std::string_view path) {
   std::string decoded;
   for (std::string_view rest = path; !rest.empty();) {
     const Result<std::string> result = decode_text(take_segment(rest), Plus::itself, "the path");
-    if (!result) return result;
+    if (!result) return result.error();
     const std::string& segment = result.value();
     if (segment == "." || segment == "..") return bad_input("the path has a . or .. segment");
     if (segment.find('/') != std::string::npos) return bad_input("the path has an escaped slash");
