@@ -6,14 +6,13 @@
 #include <gyre/gyre.hpp>
 #include <gyre/http.hpp>
 
-#include <strings.h>
-
 namespace {
 
 using gyre::http::Header;
 
 bool is_same(std::string_view name, std::string_view other) {
-  return name.size() == other.size() && ::strncasecmp(name.data(), other.data(), name.size()) == 0;
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(name, other, {}, lower, lower);
 }
 
 /// Leaves out `unwanted`, and the headers that are about one connection only (RFC 9110, section 7.6.1).
