@@ -78,6 +78,14 @@ if host_machine.system() == 'linux'
   programs += {'http': [http_sources, [server_rig, gyre_http, llhttp, h2o, nginx, libcurl, proxy]]}
   programs += {'websocket': ['websocket_bench.cpp', [server_rig, gyre_http]]}
 
+  if openssl.found()
+    net_sources = ['net/rows.cpp', 'net/tls.cpp', 'net/gyre_bench.cpp']
+    foreach name, peer : {'asio': asio, 'libuv': libuv}
+      net_sources += peer.found() ? [f'net/@name@_bench.cpp'] : []
+    endforeach
+    programs += {'net': [net_sources, [server_rig, gyre_net, openssl, asio, libuv]]}
+  endif
+
   nats_server = find_program('nats-server', dirs: '/usr/sbin', required: false)
   if is_variable('gyre_nats') and nats_server.found()
     nats_path = declare_dependency(compile_args: '-DNATS_SERVER="@0@"'.format(nats_server.full_path()))

@@ -82,11 +82,7 @@ struct Messages {
 };
 
 Traffic exchange_of(const Messages& messages, std::string request, std::string reply) {
-  const auto is_whole = [reply = std::move(reply)](std::string_view bytes) {
-    expect(reply.starts_with(bytes), "the echo is wrong");
-    return bytes.size() == reply.size();
-  };
-  return {std::move(request), is_whole, messages.connections, messages.depth};
+  return {std::move(request), is_exactly(std::move(reply)), messages.connections, messages.depth};
 }
 
 Traffic bare(const Messages& messages) { return exchange_of(messages, messages.payload, messages.payload); }

@@ -91,7 +91,7 @@ class Exchange final : private OutgoingBody::Starter {
   ~Exchange() { delete notes_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] std::string_view text() const noexcept {
-    return {reinterpret_cast<const char*>(this + 1), size_};
+    return {reinterpret_cast<const char*>(this) + sizeof(Exchange), size_};
   }
   void start_body() noexcept override;
   void end_with_gzip(std::string_view body);

@@ -48,7 +48,9 @@ foreach folder, suite : suites
   needs = declare_dependency(dependencies: [test_support, suite['dependencies']])
   pool = static_library(f'@folder@-tests', sources,
     dependencies: needs.partial_dependency(compile_args: true, includes: true),
-    kwargs: object_pool,
+    # The runtime's hot paths are in its headers, so its tests see them as users' builds do. The other layers
+    # are in their libraries, and their tests compile in a third of the time without optimisation.
+    kwargs: object_pool + {'override_options': ['unity=off'] + (folder == 'runtime' ? [] : ['optimization=0'])},
   )
 
   foreach name : suite['tests']

@@ -39,6 +39,13 @@ def served(row: str, title: str, of_the_floor: float) -> list[Line]:
             Line(row, "  on a worker", "gyre_worker", unit=Unit.RATE)]
 
 
+def echoed(row: str, title: str, must_reach: float = 1) -> list[Line]:
+    others = {"with a coroutine": "gyre_coroutine", "with a pipe": "gyre_pipe", "on a worker": "gyre_worker"}
+    return [Line(row, title, unit=Unit.RATE, must_reach=must_reach),
+            with_block(row, unit=Unit.RATE),
+            *(Line(row, f"  {how}", subject, unit=Unit.RATE) for how, subject in others.items())]
+
+
 def latency(row: str, title: str, metric: str = "p99", must_reach: float | None = None) -> list[Line]:
     """One line for each way of waiting."""
     options = {"metric": metric, "unit": Unit.PERCENTILES}
@@ -91,6 +98,7 @@ SECTIONS = {
     "latency": [
         *paced("loop/hop_paced", "Hop from a thread to a loop"),
         *paced("bus/request_paced", "Bus request and reply"),
+        *paced("net/paced", "TCP echo"),
         *paced("http/paced", "HTTP request"),
         *latency("http/half_load", "HTTP request at half of full load", "p999", must_reach=1),
     ],
@@ -121,6 +129,21 @@ SECTIONS = {
         Line("http/client_download", "  the process's peak memory", metric="bytes", unit=Unit.BYTES, shows_cpu=False,
              at_most=32e6),
         *sized("http/proxy", "Proxy a response of {} B", (13, 37_000), unit=Unit.RATE, must_reach=1),
+    "net": [
+        *echoed("net/echo_1/64", "TCP echo of 64 B, one connection", 1.8),
+        *echoed("net/echo_1/4096", "TCP echo of 4 KiB, one connection"),
+        *echoed("net/echo_1/1048576", "TCP echo of 1 MiB, one connection"),
+        *echoed("net/echo_1000/64", "TCP echo of 64 B, 1,000 connections"),
+        *echoed("net/echo_1000/4096", "TCP echo of 4 KiB, 1,000 connections"),
+        Line("net/echo_1000/1048576", "TCP echo of 1 MiB, 1,000 connections", unit=Unit.RATE, must_reach=1),
+        Line("net/accept", "TCP connections accepted, each with one echo", unit=Unit.RATE, must_reach=1),
+        *sized("net/tls_1", "TLS echo of {} B, one connection", (64, 1_048_576), unit=Unit.RATE, must_reach=1),
+        *sized("net/tls_64", "TLS echo of {} B, 64 connections", (64, 4_096), unit=Unit.RATE, must_reach=1),
+        *sized("net/udp", "UDP echo of {} B", (1_400, 64), unit=Unit.RATE, must_reach=1),
+        Line("net/udp/64", "  with a coroutine", "gyre_coroutine", unit=Unit.RATE),
+        Line("net/idle_memory", "TCP, memory for an idle connection", metric="bytes", unit=Unit.BYTES, shows_cpu=False,
+             at_most=256),
+        Line("net/idle_memory", "  with a coroutine", "gyre_coroutine", metric="bytes", unit=Unit.BYTES, shows_cpu=False),
     ],
     "websocket": [
         *sized("websocket/echo", "WebSocket echo of {} B", (64, 1_000, 16_000), unit=Unit.RATE, must_reach=0.9),

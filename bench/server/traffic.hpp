@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bench/server/channel.hpp"
+#include "bench/support/harness.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -26,6 +27,14 @@ struct Traffic {
   std::size_t loops = 1;
   std::size_t routes = 10;
 };
+
+/// For `Traffic::is_whole_reply`.
+inline auto is_exactly(std::string reply) {
+  return [reply = std::move(reply)](std::string_view bytes) {
+    expect(reply.starts_with(bytes), "the reply is wrong");
+    return bytes.size() == reply.size();
+  };
+}
 
 inline std::string repeated(std::string_view message, std::size_t times) {
   std::string all;
