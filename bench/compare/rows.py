@@ -129,6 +129,7 @@ SECTIONS = {
         Line("http/client_download", "  the process's peak memory", metric="bytes", unit=Unit.BYTES, shows_cpu=False,
              at_most=32e6),
         *sized("http/proxy", "Proxy a response of {} B", (13, 37_000), unit=Unit.RATE, must_reach=1),
+    ],
     "net": [
         *echoed("net/echo_1/64", "TCP echo of 64 B, one connection", 1.8),
         *echoed("net/echo_1/4096", "TCP echo of 4 KiB, one connection"),
