@@ -8,6 +8,9 @@
 
 namespace gyre::detail {
 
+/// A length is only what the peer says, and `max_body` may be as good as none.
+inline constexpr std::uint64_t most_reserved_for_a_body = std::uint64_t{16} * 1024 * 1024;
+
 /// The bytes of the bodies that one server holds. A body may be freed on any thread, and after its server.
 using BodyBudget = std::shared_ptr<std::atomic<std::size_t>>;
 
@@ -20,6 +23,9 @@ class BufferedBody final : public DataHandler {
   ~BufferedBody() override { clear(); }
 
   [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+
+  /// Saves growing by steps. Pages that no byte reaches cost nothing, so a false length does no harm.
+  void expect(std::uint64_t size) { bytes_.reserve(std::min(size, most_reserved_for_a_body)); }
 
   Future<> call(const Piece& piece) noexcept override {
     budget_->fetch_add(piece.bytes.size(), std::memory_order_relaxed);

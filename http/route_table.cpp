@@ -133,7 +133,7 @@ template <class Visit>
 bool RouteTable::walk(const Node& node, std::string_view path, const Visit& visit) {
   const std::string_view segment = take_segment(path);
   if (!segment.empty()) {
-    const auto literal = node.literals.find(segment);
+    const auto literal = node.literals.empty() ? node.literals.end() : node.literals.find(segment);
     if (literal != node.literals.end() && walk(*literal->second, path, visit)) return true;
     if (node.parameter != nullptr && walk(*node.parameter, path, visit)) return true;
   }

@@ -126,6 +126,7 @@ void ServerConnection::buffer_body_in(BufferedBody& buffer) {
   if (incoming() == nullptr) return;
   reading_->buffer = Ref(&buffer);
   if (reading_->head().content_length > server().options().max_body) return refuse(413);
+  buffer.expect(reading_->head().content_length);
   // No code of the user's runs for these pieces, so the handler can have a small body without waiting.
   while (input() != nullptr && reading_->buffer && read_body(*input())) {
   }

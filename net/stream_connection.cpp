@@ -157,10 +157,10 @@ void StreamConnection::linger(std::chrono::nanoseconds stalled_for) noexcept {
   });
 }
 
-/// Whether the kernel still has data for the peer, and not as much as at the last look.
+/// Whether what the kernel holds for the peer has changed since the last look.
 bool StreamConnection::has_kernel_moved_on() noexcept {
   const std::uint32_t left = peer().is_unix() ? 0 : unacknowledged(descriptor());
-  return std::exchange(unacknowledged_, left) != left && left > 0;
+  return std::exchange(unacknowledged_, left) != left;
 }
 
 void StreamConnection::on_deadline() noexcept {

@@ -21,7 +21,10 @@ class StreamRead final : public OperationOf<Value>, private Stream::Wait {
 
  private:
   void begin(Operation::Start /*start*/) noexcept override { stream_->enlist(*this); }
-  void take(const Piece& piece) noexcept override { end_with(Value(Convert(piece))); }
+
+  /// Its coroutine goes on at once, as a handler would. So it gets a batch of pieces in one go, and its
+  /// answers leave together.
+  void take(const Piece& piece) noexcept override { end_with(Value(Convert(piece)), Operation::Resume::now); }
 
   void settle(const Result<>& outcome) noexcept override {
     if (outcome) return end_with(Value());
@@ -34,9 +37,10 @@ class StreamRead final : public OperationOf<Value>, private Stream::Wait {
     return nullptr;
   }
 
-  void end_with(Result<Value>&& result) noexcept {
+  void end_with(Result<Value>&& result, Operation::Resume when = Operation::Resume::in_task) noexcept {
     stream_ = {};  // a future that is kept does not keep the stream open
-    this->complete(std::move(result));
+    this->store(std::move(result));
+    this->finish(when);
   }
 
   Ref<Stream> stream_;

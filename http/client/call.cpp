@@ -1,5 +1,6 @@
 #include <http/client/call.hpp>
 
+#include <http/buffered_body.hpp>
 #include <http/client/client_connection.hpp>
 #include <http/fields.hpp>
 
@@ -7,9 +8,6 @@
 
 namespace gyre::detail {
 namespace {
-
-/// A length is only what the server says, and `max_body` may be as good as none.
-constexpr std::uint64_t most_reserved = std::uint64_t{16} * 1024 * 1024;
 
 bool is_redirect(int status) noexcept {
   return (status >= 301 && status <= 303) || status == 307 || status == 308;
@@ -94,7 +92,7 @@ Result<Call::Recipient> Call::take_head(const ResponseParser::Head& head, std::s
   }
   if (request_.is_head()) return Recipient::call;
   if (head.framing.length > pool_->options().max_body && !is_gzip) return body_too_large();
-  if (!is_gzip) response.body_.reserve(std::min(head.framing.length, most_reserved));
+  if (!is_gzip) response.body_.reserve(std::min(head.framing.length, most_reserved_for_a_body));
   return Recipient::call;
 }
 

@@ -83,7 +83,13 @@ void Operation::wake() noexcept {
   });
 }
 
-void Operation::publish() noexcept {
+void Operation::wake_now() noexcept {
+  if (!is_at_home()) return wake();
+  awaited_ = nullptr;
+  resume();
+}
+
+void Operation::publish(Resume when) noexcept {
   std::uintptr_t waiter = waiter_.load(std::memory_order_acquire);
   if (waiter == none &&
       waiter_.compare_exchange_strong(waiter, ready, std::memory_order_acq_rel, std::memory_order_acquire)) {
@@ -91,7 +97,8 @@ void Operation::publish() noexcept {
   }
   waiter_.store(ready, std::memory_order_release);
   if (waiter == detached) return discard();
-  reinterpret_cast<Waiter*>(waiter & ~waits_at_home)->wake();
+  auto* next = reinterpret_cast<Waiter*>(waiter & ~waits_at_home);
+  when == Resume::now ? next->wake_now() : next->wake();
 }
 
 std::uintptr_t Operation::rouse() noexcept {

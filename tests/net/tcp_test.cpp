@@ -197,8 +197,8 @@ TEST_CASE("an idle socket times out, and a slow download does not") {
   const Socket to_slow = host.accepted();
   to_slow.write(pattern(huge));
   for (int step = 0; step < 16; ++step) {
-    slow.read(huge / 16);
     host.clock.advance(900ms);
+    slow.read(huge / 16);
   }
   CHECK(failure_of(to_idle.closed()).code() == Errc::timeout);
   CHECK(idle.is_at_end());

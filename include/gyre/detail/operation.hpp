@@ -28,6 +28,9 @@ class Waiter {
  public:
   virtual void wake() noexcept = 0;
 
+  /// As `wake`, but it may go on with its work before it returns.
+  virtual void wake_now() noexcept { wake(); }
+
  protected:
   ~Waiter() = default;
 };
@@ -85,6 +88,7 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
 
   /// Schedules `resume`.
   void wake() noexcept final;
+  void wake_now() noexcept final;
 
  protected:
   /// How `begin` was reached: inside the call that made the operation, or in a task of its own.
@@ -117,10 +121,14 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
   /// False if there is nothing to wait for.
   bool await(Operation* input, bool shielded = false) noexcept;
 
+  /// When a waiter on the same context goes on. `now` saves a task, but is only for a place from which a
+  /// handler could be called as well.
+  enum class Resume : bool { in_task, now };
+
   /// Ends the operation with the outcome that it has stored.
-  void finish() noexcept {
+  void finish(Resume when = Resume::in_task) noexcept {
     retire();
-    publish();
+    publish(when);
   }
 
   void fail(const Error& error) noexcept {
@@ -132,7 +140,7 @@ class Operation : public Waiter, public Listed<Operation>, public Cached {
     if (is_listed()) home()->retire(*this);
   }
 
-  void publish() noexcept;
+  void publish(Resume when = Resume::in_task) noexcept;
   void store_error(const Error& error) noexcept { error_.emplace(error); }
   void leave_home() noexcept { home_.reset(); }
   [[nodiscard]] bool is_at_home() const noexcept { return home() != nullptr && home()->is_current(); }
