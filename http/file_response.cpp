@@ -1,6 +1,7 @@
 #include <http/file_response.hpp>
 
 #include <http/conditions.hpp>
+#include <http/failure.hpp>
 #include <http/file_transfer.hpp>
 #include <http/gzip.hpp>
 #include <http/server_connection.hpp>
@@ -39,7 +40,10 @@ Future<> open_and_answer(Ref<Exchange> exchange, std::string path) {
   };
   const Result<SharedFile> file =
       co_await context.execute_blocking(load, on_own_pool(context, OwnPool::files)).result();
-  file ? answer_with_file(*exchange, file.value()) : answer_without_file(*exchange, file.error());
+  if (file) co_return answer_with_file(*exchange, file.value());
+  const Error error = failure_to_open(file.error());
+  if (is_unanswered(*exchange)) exchange->fail(error);
+  report(&exchange->context(), error);
 }
 
 }  // namespace
@@ -57,7 +61,7 @@ void answer_with_file(Exchange& exchange, const SharedFile& file) {
   switch (part.status) {
     case 304: return exchange.end({});
     case 416: head.set_field("Content-Range", fmt::format("bytes */{}", file->size), true); [[fallthrough]];
-    case 412: return answer_with_status(exchange, part.status);
+    case 412: return exchange.fail(refusal_with(part.status));
     case 206:
       head.set_field("Content-Range",
                      fmt::format("bytes {}-{}/{}", part.offset, part.offset + part.size - 1, file->size),
@@ -69,28 +73,14 @@ void answer_with_file(Exchange& exchange, const SharedFile& file) {
   send_part(exchange, file, part);
 }
 
-void answer_without_file(Exchange& exchange, const Error& cause) {
-  if (cause.code() == std::errc::no_such_file_or_directory || cause.code() == std::errc::is_a_directory) {
-    answer_with_status(exchange, 404);
-  } else if (cause.code() == std::errc::permission_denied ||
-             cause.code() == std::errc::operation_not_permitted) {
-    answer_with_status(exchange, 403);
-  } else {
-    answer_with_status(exchange, 500);
-    report(&exchange.context(), cause);
-  }
-}
+Error refusal_with(int status) { return bad_input(std::string(reason_phrase(status)), status); }
 
-void answer_with_status(Exchange& exchange, int status) {
-  if (!is_unanswered(exchange)) return;
-  ResponseHead& head = exchange.response_head();
-  for (const std::string_view name :
-       {"Cache-Control", "Content-Disposition", "Content-Encoding", "ETag", "Expires", "Last-Modified"}) {
-    head.remove_field(name);
-  }
-  head.set_status(status);
-  head.set_field("Content-Type", "text/plain", true);
-  exchange.end(reason_phrase(status));
+Error failure_to_open(const Error& cause) {
+  if (cause.code() == std::errc::no_such_file_or_directory || cause.code() == std::errc::is_a_directory)
+    return refusal_with(404);
+  if (cause.code() == std::errc::permission_denied || cause.code() == std::errc::operation_not_permitted)
+    return refusal_with(403);
+  return cause;
 }
 
 }  // namespace gyre::detail

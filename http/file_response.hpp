@@ -11,10 +11,10 @@ namespace gyre::detail {
 /// file is sent whatever the request's conditions.
 void answer_with_file(Exchange& exchange, const SharedFile& file);
 
-/// For a file that could not be opened: 404, 403, or a 500 that is reported.
-void answer_without_file(Exchange& exchange, const Error& cause);
+/// An error that gives the client this status and its phrase, and is never reported.
+Error refusal_with(int status);
 
-/// The status with its phrase as the body, and without the fields that were set for a file.
-void answer_with_status(Exchange& exchange, int status);
+/// For a file that could not be opened: a 404, a 403, or `cause` itself, which is a fault.
+Error failure_to_open(const Error& cause);
 
 }  // namespace gyre::detail

@@ -59,6 +59,12 @@ void redirect_into_folder(const http::Request& request) {
       fmt::format("./{}/{}", path.substr(path.rfind('/') + 1), target.substr(path.size())), 301);
 }
 
+/// It is noted with the request, as the answer if the caller drops the future.
+Error refuse(Exchange& exchange, const Error& error) {
+  exchange.notes().set_refusal(error);
+  return error;
+}
+
 Future<> load_and_answer(std::shared_ptr<FileSite> site, http::Request request, std::string name,
                          TimePoint now) {
   Exchange& exchange = exchange_of(request);
@@ -72,33 +78,39 @@ Future<> load_and_answer(std::shared_ptr<FileSite> site, http::Request request, 
   } else if (file.error().code() == std::errc::is_a_directory && !request.path().ends_with('/')) {
     redirect_into_folder(request);
   } else {
-    answer_without_file(exchange, file.error());
+    co_await Future<>(refuse(exchange, failure_to_open(file.error())));
   }
 }
 
-void serve_file(const std::shared_ptr<FileSite>& site, const http::Request& request, std::string_view name) {
+Future<> serve_file(const std::shared_ptr<FileSite>& site, const http::Request& request,
+                    std::string_view name) {
   Exchange& exchange = exchange_of(request);
-  if (exchange.connection() == nullptr) return;
+  if (exchange.connection() == nullptr) return {};
   if (exchange.method() != "GET" && exchange.method() != "HEAD") {
     exchange.response_head().set_field("Allow", "GET, HEAD", true);
-    return answer_with_status(exchange, 405);
+    return refuse(exchange, refusal_with(405));
   }
-  if (name.empty() && !request.path().ends_with('/')) return redirect_into_folder(request);
+  if (name.empty() && !request.path().ends_with('/')) {
+    redirect_into_folder(request);
+    return {};
+  }
   const TimePoint now = exchange.context().now();
-  if (const SharedFile file = site->cached(name, now)) return answer_with_file(exchange, file);
-  load_and_answer(site, request, std::string(name), now);
+  const SharedFile file = site->cached(name, now);
+  if (!file) return load_and_answer(site, request, std::string(name), now);
+  answer_with_file(exchange, file);
+  return {};
 }
 
 }  // namespace
 }  // namespace detail
 
-void http::StaticFiles::operator()(const Request& request) const {
+Future<> http::StaticFiles::operator()(const Request& request) const {
   if (!state_) detail::throw_moved_from("StaticFiles");
   const std::string_view name = request.param("*");
   detail::ContextCore& context = detail::exchange_of(request).context();
   if (context.is_current()) return detail::serve_file(state_, request, name);
-  context.submit(
-      [site = state_, request, copy = std::string(name)] { detail::serve_file(site, request, copy); });
+  return detail::ContextState::of(context).handle().spawn(
+      [site = state_, request, name] { return detail::serve_file(site, request, name); });
 }
 
 http::StaticFiles http::static_files(std::string_view root, StaticOptions options) {

@@ -217,3 +217,37 @@ TEST_CASE("a response sends a file, and keeps what was set") {
     CHECK(reply.value("Cache-Control").empty());
   }
 }
+
+TEST_CASE("a file that cannot be served is a failure that a router's error handlers see") {
+  using gyre::http::Request;
+  const Folder folder;
+  folder.write("page", "page");
+  Site site(each_context_kind());
+  const gyre::http::StaticFiles files = gyre::http::static_files(folder / "");
+  gyre::http::Router router;
+  router.route("*", "/plain/*", files);
+  router.route("*", "/dropped/*", [files](const Request& request) { files(request); });
+  router.get("/job/*", [&](Request request) -> gyre::Future<> {
+    std::optional<gyre::Future<>> served;
+    co_await site.context.execute_blocking([&] { served = files(request); });
+    co_await std::move(served).value();
+  });
+  router.on_error([](const Request& request, const gyre::Error& error) {
+    request.response().end(fmt::format("<{}>", gyre::http::message_of(error)));
+  });
+  Client client = site.connect_to(router);
+  const auto answer_to = [&](const std::string& request) {
+    const Reply reply = client.ask(request);
+    return fmt::format("{} {}{}", reply.status, reply.body, reply.value("Allow"));
+  };
+
+  for (const char* target : {"/plain/page", "/dropped/page", "/job/page"})
+    CHECK(answer_to(get(target)) == "200 page");
+  for (const char* target : {"/plain/missing", "/plain/.hidden", "/job/missing"})
+    CHECK(answer_to(get(target)) == "404 <Not Found>");
+  CHECK(answer_to(post("/plain/page", "")) == "405 <Method Not Allowed>GET, HEAD");
+  CHECK(answer_to(get("/dropped/missing")) == "404 Not Found");
+  CHECK(answer_to(post("/dropped/page", "")) == "405 Method Not AllowedGET, HEAD");
+  site.settle();
+  CHECK(site.failures.lines().empty());
+}

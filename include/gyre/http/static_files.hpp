@@ -26,8 +26,10 @@ struct StaticOptions {
 /// A handler that serves the files in a folder. Its copies share one cache, and may serve on any contexts.
 class StaticFiles {
  public:
-  /// Answers with the file that the route's wildcard names or, with no wildcard, the path. Any thread.
-  void operator()(const Request& request) const;
+  /// Answers with the file that the route's wildcard names or, with no wildcard, the path. Where it has
+  /// none to give, the future fails with an error whose `status_of` is 403, 404 or 405, for a router's error
+  /// handlers. If the future is dropped, the client still gets that status. Any thread.
+  Future<> operator()(const Request& request) const;
 
  private:
   friend struct detail::Access;
