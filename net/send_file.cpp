@@ -2,6 +2,9 @@
 
 #include <net/send_file.hpp>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <sys/types.h>
@@ -11,6 +14,7 @@
 #endif
 
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 
 namespace gyre::detail {
@@ -37,13 +41,32 @@ Step send_once(int socket, int file, off_t offset, std::size_t size) noexcept {
   return {.size = static_cast<std::size_t>(sent), .error = result < 0 ? errno : 0};
 }
 
+/// While it is on, only full segments leave. A socket that is not TCP's refuses it, which does no harm.
+void set_cork([[maybe_unused]] int socket, [[maybe_unused]] bool is_on) noexcept {
+#ifdef __linux__
+  const int value = is_on ? 1 : 0;
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+#endif
+}
+
+/// For a fast peer, waiting here costs less than going to the loop and back. The time is earned by what has
+/// been `sent` since `start`, so slow peers cannot tie the threads up.
+bool has_room_soon(int socket, std::chrono::steady_clock::time_point start, std::size_t sent) noexcept {
+  constexpr std::size_t bytes_per_millisecond = std::size_t{512} * 1024;
+  const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+  const auto left = static_cast<std::int64_t>(sent / bytes_per_millisecond) - spent.count();
+  pollfd wanted{.fd = socket, .events = POLLOUT, .revents = 0};
+  return left > 0 && ::poll(&wanted, 1, static_cast<int>(left)) == 1;
+}
+
 Transfer send_until_full(int socket, int file, std::uint64_t offset, std::size_t size) noexcept {
   using enum Transfer::Status;
+  const auto start = std::chrono::steady_clock::now();
   std::size_t sent = 0;
   while (sent < size) {
     const Step step = send_once(socket, file, static_cast<off_t>(offset + sent), size - sent);
     sent += step.size;
-    if (step.error == EINTR) continue;
+    if (step.error == EINTR || (step.error == EAGAIN && has_room_soon(socket, start, sent))) continue;
     if (step.error == EAGAIN) return {.status = would_block, .size = sent};
     if (step.error != 0 || step.size == 0) return {.status = failed, .size = sent, .error = step.error};
   }
@@ -62,7 +85,9 @@ Transfer send_file(int socket, int file, std::uint64_t offset, std::size_t size)
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  set_cork(socket, true);
   const Transfer transfer = send_until_full(socket, file, offset, size);
+  set_cork(socket, false);
   if (transfer.status == Transfer::Status::failed) {
     const timespec at_once{};
     while (::sigtimedwait(&broken_pipe, nullptr, &at_once) < 0 && errno == EINTR) {
