@@ -56,6 +56,7 @@ http_sources = files(
   'message_connection.cpp',
   'middleware.cpp',
   'open_beneath.cpp',
+  'origin.cpp',
   'outgoing_body.cpp',
   'percent_coding.cpp',
   'request.cpp',

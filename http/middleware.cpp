@@ -2,6 +2,7 @@
 
 #include <gyre/log.hpp>
 #include <http/fields.hpp>
+#include <http/origin.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -13,15 +14,10 @@ namespace {
   throw Error(Errc::invalid_argument, fmt::format("cors: {}", cause));
 }
 
-/// Whether a browser could send it. `null` is left out, since any page can make itself that.
-bool is_origin(std::string_view origin) noexcept {
-  const std::size_t scheme_end = origin.find("://");
-  if (scheme_end == 0 || scheme_end == std::string_view::npos) return false;
-  const std::string_view host = origin.substr(scheme_end + 3);
-  const bool has_default_port = (origin.starts_with("http:") && host.ends_with(":80")) ||
-                                (origin.starts_with("https:") && host.ends_with(":443"));
-  return !host.empty() && detail::is_host(host) && origin.find('*') == std::string_view::npos &&
-         !has_default_port;
+/// Whether a browser could send it, which leaves a default port out.
+bool is_origin(std::string_view text) noexcept {
+  const std::optional<detail::Origin> origin = detail::Origin::parse(text);
+  return origin && text.substr(origin->scheme.size() + 3) == origin->authority;
 }
 
 /// Methods or the names of headers, as one header's value.
@@ -37,7 +33,7 @@ std::string token_list(const std::vector<std::string>& tokens) {
 class Cors {
  public:
   explicit Cors(const CorsOptions& options);
-  void operator()(const Request& request, const Next& next) const;
+  Future<> operator()(const Request& request, const Next& next) const;
 
  private:
   [[nodiscard]] bool is_listed(std::string_view origin) const noexcept {
@@ -71,7 +67,7 @@ Cors::Cors(const CorsOptions& options)
   }
 }
 
-void Cors::operator()(const Request& request, const Next& next) const {
+Future<> Cors::operator()(const Request& request, const Next& next) const {
   const Response& response = request.response();
   const std::optional<std::string_view> origin = request.header("Origin");
   const bool is_preflight =
@@ -85,14 +81,12 @@ void Cors::operator()(const Request& request, const Next& next) const {
   if (!is_preflight) {
     if (is_allowed && !exposed_headers_.empty())
       response.header("Access-Control-Expose-Headers", exposed_headers_);
-    next();
-  } else if (is_allowed) {
-    response.header("Access-Control-Allow-Methods", methods_)
-        .header("Access-Control-Allow-Headers", headers_);
-    response.header("Access-Control-Max-Age", max_age_).status(204).end();
-  } else {
-    request.fail(failure(403, "pages of this origin may not make requests here"));
+    return next();
   }
+  if (!is_allowed) return failure(403, "pages of this origin may not make requests here");
+  response.header("Access-Control-Allow-Methods", methods_).header("Access-Control-Allow-Headers", headers_);
+  response.header("Access-Control-Max-Age", max_age_).status(204).end();
+  return {};
 }
 
 void log_access(const AccessRecord& record) {
@@ -121,7 +115,7 @@ Middleware access_log(Callback<void(const AccessRecord&)> write) {
           record.duration = std::chrono::steady_clock::now() - start;
           write(record);
         });
-    next();
+    return next();
   };
 }
 

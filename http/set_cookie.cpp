@@ -1,8 +1,9 @@
 // `Set-Cookie`, as RFC 6265 has it, with the limits and prefixes that browsers have added since.
 
+#include <http/exchange.hpp>
 #include <http/fields.hpp>
+#include <http/origin.hpp>
 #include <http/percent_coding.hpp>
-#include <http/server_connection.hpp>
 
 #include <fmt/format.h>
 
@@ -47,13 +48,6 @@ const char* fault_of(std::string_view name, std::string_view value, const Cookie
 std::string_view name_of(SameSite same_site) noexcept {
   if (same_site == SameSite::strict) return "Strict";
   return same_site == SameSite::lax ? "Lax" : "None";
-}
-
-/// A client that makes the header up only makes its own cookie stricter.
-bool came_over_tls(const detail::Exchange& exchange) noexcept {
-  return (exchange.connection() != nullptr && exchange.connection()->tls() != nullptr) ||
-         detail::list_has(detail::find_field(exchange.field_lines(), "x-forwarded-proto").value_or(""),
-                          "https");
 }
 
 }  // namespace

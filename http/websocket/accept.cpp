@@ -1,5 +1,6 @@
 // The server's side of the opening handshake (RFC 6455, section 4.2).
 
+#include <http/origin.hpp>
 #include <http/server_connection.hpp>
 #include <http/websocket/connection.hpp>
 #include <http/websocket/handshake.hpp>
@@ -11,38 +12,10 @@ namespace gyre {
 namespace detail::websocket {
 namespace {
 
-/// An origin as a browser writes it, less a port that is the scheme's own.
-struct Origin {
-  /// None unless `text` is a scheme and a host, with or without a port.
-  static std::optional<Origin> parse(std::string_view text) noexcept {
-    const std::size_t end = text.find("://");
-    if (end == std::string_view::npos) return std::nullopt;
-    const std::string_view authority = text.substr(end + 3);
-    if (authority.empty() || !is_host(authority)) return std::nullopt;
-    return Origin(text.substr(0, end), authority);
-  }
-
-  Origin(std::string_view its_scheme, std::string_view its_authority) noexcept
-      : scheme(its_scheme), authority(its_authority) {
-    const std::string_view usual_port = is_secure() ? ":443" : ":80";
-    if (authority.ends_with(usual_port)) authority.remove_suffix(usual_port.size());
-  }
-
-  [[nodiscard]] bool is_secure() const noexcept { return equals_ignoring_case(scheme, "https"); }
-
-  friend bool operator==(const Origin& left, const Origin& right) noexcept {
-    return equals_ignoring_case(left.scheme, right.scheme) &&
-           equals_ignoring_case(left.authority, right.authority);
-  }
-
-  std::string_view scheme;
-  std::string_view authority;
-};
-
 void check_server_options(const http::WebSocketOptions& options) {
   check_options(Settings::of(options), options.protocols);
   for (const std::string& origin : options.origins) {
-    if (origin == "*" || (Origin::parse(origin) && origin.find('*') == std::string::npos)) continue;
+    if (origin == "*" || Origin::parse(origin)) continue;
     throw Error(Errc::invalid_argument,
                 fmt::format("{:?} is neither * nor an origin, such as https://example.com", origin));
   }
@@ -55,7 +28,7 @@ bool may_connect(const Exchange& exchange, const std::vector<std::string>& allow
   const std::optional<Origin> page = Origin::parse(named);
   const std::string_view host = find_field(lines, "Host").value_or("");
   // A plain server may stand behind a proxy that ends TLS, so its own pages can have either scheme.
-  const bool is_plain = exchange.connection()->tls() == nullptr;
+  const bool is_plain = !came_over_tls(exchange);
   if (page == Origin("https", host) || (is_plain && page == Origin("http", host))) return true;
   return std::ranges::any_of(allowed, [&](std::string_view other) {
     return other == "*" || (page && page == Origin::parse(other));

@@ -206,13 +206,14 @@ TEST_CASE("next may be called later from another thread, but only once") {
   CHECK(journal.lines() == Lines{"route", "route"});
 }
 
-TEST_CASE("middleware can put a deadline on what is behind it") {
+TEST_CASE("middleware can put a deadline on what is behind it, through other middleware") {
   Signal is_waiting;
   Site site(ContextKind::loop);
   Router router;
   router.use([](Request /*request*/, Next next) -> Future<> {
     if (!co_await next().timeout(5s).result()) throw failure(503);
   });
+  router.use(gyre::http::access_log([](const auto& /*record*/) {})).use(gyre::http::cors({.origins = {"*"}}));
   router.get("/", [&](Request /*request*/) -> Future<> {
     is_waiting.set();
     co_await site.context.sleep(1h);

@@ -65,6 +65,8 @@ TEST_CASE("a page from another origin is refused unless that is listed") {
         .status;
   };
   for (const char* own : {"http://test", "https://test", "http://TEST:80"}) CHECK(status(own) == 101);
+  CHECK(status("https://test\r\nX-Forwarded-Proto: https") == 101);
+  CHECK(status("http://test\r\nX-Forwarded-Proto: https") == 403);
   for (const char* other :
        {"http://other", "http://test:81", "http://test:443", "http://test.other", "http://atest",
         "ftp://test", "null", "", "http://test\r\nOrigin: http://other"}) {

@@ -11,7 +11,7 @@
 namespace gyre::http {
 
 /// What `cors` and `access_log` give.
-using Middleware = Callback<void(const Request&, const Next&)>;
+using Middleware = Callback<Future<>(const Request&, const Next&)>;
 
 /// What the pages of other origins may do.
 struct CorsOptions {

@@ -50,8 +50,9 @@ namespace http {
 class Next {
  public:
   /// Passes the request on, unless it has been answered or its client has gone. The future is ready when the
-  /// functions behind have ended; their failures go to the error handlers, and not to it. It may be dropped.
-  /// Cancelling it cancels them. A second call is an error. Any thread.
+  /// functions behind have ended; their failures go to the error handlers, and not to it. Cancelling it
+  /// cancels them. Return or await it, so that earlier middleware can do both. A second call is an error. Any
+  /// thread.
   Future<> operator()() const;
 
  private:
