@@ -140,9 +140,11 @@ Result<> check_body_type(std::string_view field_lines, BodyType expected) {
   if (!coding.empty() && !equals_ignoring_case(coding, "identity"))
     return bad_input("the body must have no Content-Encoding", 415);
 
-  std::optional<std::string_view> field = find_field(field_lines, "content-type");
-  if (!field) return {};
-  const std::string_view type = trim(take_until(*field, ';'));
+  // A page of any site can post a body with no type, and its browser asks nobody first.
+  const std::optional<std::string_view> field = find_field(field_lines, "content-type");
+  if (!field && !find_field(field_lines, "origin")) return {};
+  std::string_view value = field.value_or("");
+  const std::string_view type = trim(take_until(value, ';'));
   const bool is_json = expected == BodyType::json;
   const std::string_view wanted = is_json ? "application/json" : "application/x-www-form-urlencoded";
   if (is_json ? is_json_type(type) : equals_ignoring_case(type, wanted)) return {};

@@ -136,6 +136,8 @@ TEST_CASE("JSON that is malformed, or not what the handler reads it as, is the c
   CHECK(answer_to(R"({"n":"7"})") == "400 JSON member \"n\": expected an integer, found a string");
   CHECK(answer_to("[]").starts_with("400 "));
   CHECK(answer_to("{}", as_form) == "415 the body's Content-Type must be application/json");
+  CHECK(answer_to(R"({"n":7})", "Origin: http://other\r\n").starts_with("415 "));
+  CHECK(answer_to(R"({"n":7})", "Origin: http://other\r\nContent-Type: application/json\r\n") == "200 7");
   CHECK(answer_to("{}", "Content-Encoding: gzip\r\n").starts_with("415 "));
   CHECK(site.failures.lines().empty());
 }

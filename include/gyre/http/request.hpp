@@ -30,8 +30,7 @@ class Request {
   [[nodiscard]] std::string_view target() const;
 
   /// The decoded path, in UTF-8, with runs of slashes joined: `/a b/c`. For `OPTIONS *` it is `*`. Throws for
-  /// a
-  /// `.` or `..` segment, an escaped slash or a control character, however it is spelled.
+  /// a `.` or `..` segment, an escaped slash or a control character, however it is spelled.
   [[nodiscard]] std::string_view path() const;
 
   /// The segment of the path that stands where the route has `:name`. Throws if it has none. The name `*`
