@@ -13,6 +13,11 @@ bench_needs=(nats-server benchmark asio libuv h2o nginx libcurl)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
 optional_needs=" libnats libdw symbolizer asio libuv h2o libcurl jdk netty "
+# Debian's packages of these start a server that listens on every interface, now and at each boot. So they are not
+# installed: the program alone is taken out of the package.
+unpacked_needs=" nats-server promtool "
+unpacked_programs=$root/build-tools/bin
+PATH=$PATH:$unpacked_programs
 
 system=$(uname -s)
 extra_headers=/usr/local/include
@@ -175,6 +180,16 @@ as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# unpack_program PROGRAM PACKAGE
+unpack_program() {
+  local folder
+  folder=$(mktemp -d) || return
+  # Root's apt downloads as a user of its own, who cannot write there.
+  (cd "$folder" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$2" && dpkg-deb --extract ./*.deb .) &&
+    mkdir -p "$unpacked_programs" && mv "$folder"/usr/*bin/"$1" "$unpacked_programs"
+  rm -rf "$folder"
+}
+
 install_with_apt() {
   local need package packages=() unattended=(env DEBIAN_FRONTEND=noninteractive)
   # An install that was interrupted blocks every later one until it is finished.
@@ -183,6 +198,12 @@ install_with_apt() {
   as_root apt-get -qq update || true
   for need; do
     package=$(apt_package "$need")
+    case $unpacked_needs in
+      *" $need "*)
+        unpack_program "$need" "$package"
+        continue
+        ;;
+    esac
     # A release may lack an optional package, and asking for it would fail the others too.
     case $optional_needs in
       *" $need "*) apt-get --simulate install "$package" >/dev/null 2>&1 || continue ;;
