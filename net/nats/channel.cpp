@@ -21,11 +21,12 @@ Letter::Kind letter_kind_of(MessageKind kind) noexcept {
   return kind == MessageKind::send ? Letter::Kind::send : Letter::Kind::publish;
 }
 
-/// As `Future::timeout`, with an error of the caller's.
+/// As `Future::timeout`, with an outcome of the caller's.
 template <class F>
-Future<> within(Duration limit, Future<> wait, F make_error) {
-  return wait.timeout(limit).recover([make_error](const Error& error) -> Result<> {
-    return error.code() == Errc::timeout ? make_error() : error;
+Future<> within(Duration limit, Future<> wait, F when_late) {
+  return wait.timeout(limit).recover([when_late](const Error& error) -> Result<> {
+    if (error.code() == Errc::timeout) return when_late();
+    return error;
   });
 }
 
@@ -95,11 +96,52 @@ Error Channel::error(MessageKind kind, std::error_code code, std::string_view ca
 
 Future<> Channel::carry(const Envelope& message, MessageKind kind, ContextCore& home, Duration timeout) {
   try {
-    const auto [status, position] = post(message, kind);
-    if (status == Status::below_mark) return {};
-    return Futures::own<void>(*new Room(home, {shared_from_this(), kind, position, timeout}));
+    if (kind == MessageKind::send && !has_found_consumer_.load(std::memory_order_relaxed) &&
+        node_->outbox().is_connected())
+      return send_and_check(message, home, timeout);
+    return room_after(post(message, kind), kind, home, timeout);
   } catch (...) {
     return failed_future<void>(home, Error::from_exception());
+  }
+}
+
+Future<> Channel::room_after(Outbox::Receipt receipt, MessageKind kind, ContextCore& home, Duration timeout) {
+  if (receipt.status == Status::below_mark) return {};
+  return Futures::own<void>(*new Room(home, {shared_from_this(), kind, receipt.position, timeout}));
+}
+
+Future<> Channel::send_and_check(const Envelope& message, ContextCore& home, Duration timeout) {
+  const auto promise = Access::make<Promise<>>(&home, Callback<void()>());
+  Future<> word = promise.future();
+  const std::uint64_t number = node_->send_checks().add(promise);
+  const auto forget = [node = node_, number] {
+    if (const auto check = node->send_checks().take(number)) check->complete();
+  };
+  try {
+    const Outbox::Receipt receipt = post(message, MessageKind::send, number);
+    if (receipt.status != Status::below_mark) {
+      forget();
+      return room_after(receipt, MessageKind::send, home, timeout);
+    }
+  } catch (...) {
+    forget();
+    throw;
+  }
+  // With no word in time, it has been queued like any other.
+  return within(std::min(timeout, node_->settings().server_timeout), std::move(word),
+                [] { return Result<>(); })
+      .finally(forget);
+}
+
+void Channel::receive_word_of_send(natsMsg& message, std::uint64_t check) {
+  const std::optional<Promise<>> sender = node_->send_checks().take(check);
+  if (natsMsg_IsNoResponders(&message)) {
+    has_found_consumer_.store(false, std::memory_order_relaxed);
+    const Error failure = error(MessageKind::send, Errc::no_handlers, "there is no consumer");
+    if (!sender || !sender->fail(failure)) node_->losses().add(Losses::Cause::no_consumer, failure.what());
+  } else if (sender) {
+    has_found_consumer_.store(true, std::memory_order_relaxed);
+    sender->complete();
   }
 }
 
@@ -115,7 +157,7 @@ Callback<void()> Channel::ask(const Envelope& message, ReplyTo reply_to) {
   };
 }
 
-Outbox::Receipt Channel::post(const Envelope& message, MessageKind kind, std::uint64_t request_number) {
+Outbox::Receipt Channel::post(const Envelope& message, MessageKind kind, std::uint64_t number) {
   std::string scratch;
   std::string headers;
   try {
@@ -127,7 +169,7 @@ Outbox::Receipt Channel::post(const Envelope& message, MessageKind kind, std::ui
   check_size(kind, "it", size_on_wire(headers_field, headers, payload));
   return post({.kind = letter_kind_of(kind),
                .channel = this,
-               .number = request_number,
+               .number = number,
                .field_value = headers,
                .payload = payload},
               kind);

@@ -27,6 +27,9 @@ class Channel final : public Gateway, public std::enable_shared_from_this<Channe
   /// Answers one of this node's requests.
   void receive_reply(natsMsg& message, ReplyTo reply_to) const noexcept;
 
+  /// Takes what has come to the reply subject of one of this node's sends. `check` may be zero.
+  void receive_word_of_send(natsMsg& message, std::uint64_t check);
+
  private:
   class Caller;
   class Room;
@@ -37,9 +40,12 @@ class Channel final : public Gateway, public std::enable_shared_from_this<Channe
   Future<> when_reachable(ContextCore& home) override;
 
   /// These throw if the message cannot be queued.
-  Outbox::Receipt post(const Envelope& message, MessageKind kind, std::uint64_t request_number = 0);
+  Future<> send_and_check(const Envelope& message, ContextCore& home, Duration timeout);
+  Outbox::Receipt post(const Envelope& message, MessageKind kind, std::uint64_t number = 0);
   Outbox::Receipt post(const Letter& letter, MessageKind kind);
   void check_size(MessageKind kind, std::string_view what, std::size_t size) const;
+
+  Future<> room_after(Outbox::Receipt receipt, MessageKind kind, ContextCore& home, Duration timeout);
 
   void answer(std::string_view reply_subject, const void* value) noexcept;
   void answer(std::string_view reply_subject, const Error& failure) noexcept;
@@ -50,6 +56,7 @@ class Channel final : public Gateway, public std::enable_shared_from_this<Channe
   PortableAddress address_;
   std::array<std::string, 3> subjects_;
   std::size_t number_;
+  std::atomic<bool> has_found_consumer_ = false;  ///< By the last word on a send. If so, none is checked.
 };
 
 }  // namespace gyre::detail::nats

@@ -1,23 +1,19 @@
 #include <net/nats/client.hpp>
 
+#include <net/nats/close_on_exec.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <mutex>
 
 namespace gyre::detail::nats {
 namespace {
 
 using namespace std::chrono_literals;
-
-template <class T>
-using Allocated =
-    std::unique_ptr<T,
-                    decltype([](T* block) { std::free(static_cast<void*>(block)); })>;  // NOLINT(*-no-malloc)
 
 std::error_code code_of(natsStatus status) noexcept {
   switch (status) {
@@ -45,6 +41,16 @@ void set_tls(natsOptions* options, const gyre::nats::TlsOptions& tls) {
   if (!tls.key_file.empty())
     check(natsOptions_LoadCertificatesChain(options, tls.certificate_file.c_str(), tls.key_file.c_str()));
   if (!tls.server_name.empty()) check(natsOptions_SetExpectedHostname(options, tls.server_name.c_str()));
+}
+
+natsStatus make_message(OwnedMessage& made, const char* subject, const char* reply_subject, Field field,
+                        std::string_view payload) noexcept {
+  natsMsg* message = nullptr;
+  const natsStatus status =
+      natsMsg_Create(&message, subject, reply_subject, payload.data(), static_cast<int>(payload.size()));
+  made.reset(message);
+  if (status != NATS_OK || *field.value == '\0') return status;
+  return natsMsgHeader_Set(message, field.name, field.value);
 }
 
 }  // namespace
@@ -112,7 +118,9 @@ OwnedOptions make_options(const Settings& settings, std::span<const ServerUrl> s
 OwnedConnection connect(natsOptions& options) {
   natsConnection* connection = nullptr;
   check(natsConnection_Connect(&connection, &options));
-  return OwnedConnection(connection);
+  OwnedConnection owned(connection);
+  close_on_exec(*owned);
+  return owned;
 }
 
 std::size_t size_limit_of(natsConnection& connection) noexcept {
@@ -146,11 +154,21 @@ natsStatus publish(natsConnection& connection, const char* subject, const char* 
     if (reply_subject == nullptr) return natsConnection_Publish(&connection, subject, bytes, size);
     return natsConnection_PublishRequest(&connection, subject, reply_subject, bytes, size);
   }
-  natsMsg* message = nullptr;
-  natsStatus status = natsMsg_Create(&message, subject, reply_subject, bytes, size);
-  const OwnedMessage owned(message);
-  if (status == NATS_OK) status = natsMsgHeader_Set(message, field.name, field.value);
-  return status == NATS_OK ? natsConnection_PublishMsg(&connection, message) : status;
+  OwnedMessage message;
+  const natsStatus status = make_message(message, subject, reply_subject, field, payload);
+  return status == NATS_OK ? natsConnection_PublishMsg(&connection, message.get()) : status;
+}
+
+// A request is the one call that writes at once with no ping. This one waits for no answer.
+natsStatus publish_at_once(natsConnection& connection, const char* subject, Field field,
+                           std::string_view payload) noexcept {
+  OwnedMessage message;
+  natsStatus status = make_message(message, subject, nullptr, field, payload);
+  natsMsg* answer = nullptr;
+  if (status == NATS_OK) status = natsConnection_RequestMsg(&answer, &connection, message.get(), 0);
+  natsMsg_Destroy(answer);
+  // A write that times out breaks the connection, which is reported as such.
+  return status == NATS_TIMEOUT || status == NATS_NO_RESPONDERS ? NATS_OK : status;
 }
 
 // A flush cannot stand in for this even on one connection: once any flush has timed out, the client takes

@@ -8,6 +8,8 @@
 
 #include <nats/nats.h>
 
+#include <cstdlib>
+
 namespace gyre::detail::nats {
 
 template <auto destroy>
@@ -17,6 +19,17 @@ struct Destroy {
     destroy(object);
   }
 };
+
+struct Free {
+  template <class T>
+  void operator()(T* block) const noexcept {
+    std::free(static_cast<void*>(block));  // NOLINT(*-no-malloc)
+  }
+};
+
+/// Memory that the client leaves to its caller.
+template <class T>
+using Allocated = std::unique_ptr<T, Free>;
 
 using OwnedOptions = std::unique_ptr<natsOptions, Destroy<natsOptions_Destroy>>;
 using OwnedConnection = std::unique_ptr<natsConnection, Destroy<natsConnection_Destroy>>;
@@ -62,6 +75,10 @@ std::vector<ServerUrl> discovered_servers(natsConnection& connection);
 /// `reply_subject` may be null, and a field with no value is left out.
 natsStatus publish(natsConnection& connection, const char* subject, const char* reply_subject, Field field,
                    std::string_view payload) noexcept;
+
+/// As `publish`, but it leaves now, with all that the client holds. Its reply subject is one of the client's.
+natsStatus publish_at_once(natsConnection& connection, const char* subject, Field field,
+                           std::string_view payload) noexcept;
 
 /// Whether a message from `sender` to a new subscription of `receiver` arrives within `limit`. If so, the
 /// sender's server knows all that the receiver subscribed to before, since servers pass that on in order.

@@ -97,7 +97,8 @@ Future<Cluster> join(Runtime& runtime, gyre::nats::Options options, std::vector<
 
     const Promise<Cluster> joined = core.promise_for_caller<Cluster>();
     Future<Cluster> cluster = joined.future();
-    const Context context = ContextState::make(core, core.lane(0), {});
+    // On the lane of `gyre-futures`, which is no host's and runs no verticle.
+    const Context context = ContextState::make(core, *core.lanes().back(), {});
     const auto membership = std::make_shared<Membership>(context, std::move(settings), joined);
     if (!context.run_on_context([membership] { membership->start(); })) joined.fail(closed_error());
     const Timer deadline = context.set_timer(limit, [joined, too_late] { joined.fail(too_late); });

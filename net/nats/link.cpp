@@ -2,6 +2,7 @@
 
 #include <gyre/log.hpp>
 #include <net/nats/channel.hpp>
+#include <net/nats/close_on_exec.hpp>
 
 #include <fmt/format.h>
 
@@ -57,6 +58,9 @@ OwnedConnection Link::open() {
   check(natsOptions_SetReconnectWait(options, milliseconds_between_rounds));
   check(natsOptions_SetPingInterval(options, to_milliseconds(settings.server_timeout)));
   check(natsOptions_UseGlobalMessageDelivery(options, true));
+  constexpr int bytes_in_a_system_call = 128 << 10;
+  check(natsOptions_SetIOBufSize(options, bytes_in_a_system_call));
+  check(natsOptions_SetCustomInboxPrefix(options, (echo_prefix_ + "inbox").c_str()));
 
   check(natsOptions_SetDisconnectedCB(
       options, [](natsConnection*, void* self) { link_of(self).on_disconnected(); }, this));
@@ -86,16 +90,14 @@ void Link::close() noexcept {
   registrar_.reset();
   subscriptions_.reset();
   node_.outbox().set_connected(false);
-  fail_sent_requests(node_.cause_of_end());
+  stop_awaiting_answers(node_.cause_of_end());
 }
 
 void Link::run() {
   Outbox& outbox = node_.outbox();
-  bool has_written = false;
   while (!outbox.has_stopped_waiting()) {
-    if (carry_letters()) {
-      has_written = true;
-    } else if (std::exchange(has_written, false)) {
+    if (carry_letters()) continue;
+    if (std::exchange(needs_flush_, false)) {
       // The client holds what it is given for a millisecond, unless it is flushed or is set to make a system
       // call for each message. A flush writes at once, and its wait for the server's answer is cut short.
       natsConnection_FlushTimeout(connection_.get(), 1);
@@ -122,6 +124,7 @@ bool Link::carry_letters() {
   std::uint64_t reported = batch_.position();
   while (const std::optional<Letter> letter = batch_.next()) {
     has_given_up_ = has_given_up_ || !outbox.wait_for_connection();
+    needs_flush_ = true;
     carry(*letter);
     if (!has_given_up_ && batch_.position() >= reported + bytes_between_reports)
       outbox.make_room(reported = batch_.position());
@@ -157,9 +160,14 @@ void Link::write(const Letter& letter) {
   const char* reply_subject =
       is_answer || letter.kind == Kind::publish ? nullptr : subscriptions_->reply_subject_for(letter);
 
-  const natsStatus status = publish(*connection_, subject, reply_subject, field, letter.payload);
+  needs_flush_ = !is_answer || !batch_.is_at_end();
+  natsStatus status = needs_flush_ ? publish(*connection_, subject, reply_subject, field, letter.payload)
+                                   : publish_at_once(*connection_, subject, field, letter.payload);
+  if (status == NATS_OK && letter.is_checked_send()) [[unlikely]]
+    status = publish(*connection_, reply_subject, nullptr, {.name = "", .value = ""}, {});
   if (status == NATS_OK) [[likely]]
     return;
+  needs_flush_ = true;
   // The server may have a lower limit than the one that there was when this was queued.
   const bool is_too_large = status == NATS_MAX_PAYLOAD;
   give_up(letter, is_too_large ? std::make_error_code(std::errc::message_size) : Errc::closed,
@@ -168,6 +176,9 @@ void Link::write(const Letter& letter) {
 
 void Link::give_up(const Letter& letter, std::error_code code, std::string_view cause) {
   const Error failure = letter.channel->error(message_kind_of(letter), code, cause);
+  if (letter.is_checked_send()) {  // it is counted too, since a `closed` that nobody observes is quiet
+    if (const auto check = node_.send_checks().take(letter.number)) check->fail(failure);
+  }
   if (letter.kind != Kind::request) {
     const std::string_view opening = letter.reply_subject.empty() ? "" : "the answer to a ";
     node_.losses().add(Losses::Cause::unsent, fmt::format("{}{}", opening, failure.what()));
@@ -176,9 +187,10 @@ void Link::give_up(const Letter& letter, std::error_code code, std::string_view 
   }
 }
 
-void Link::fail_sent_requests(std::string_view cause) {
+void Link::stop_awaiting_answers(std::string_view cause) {
   for (const Requests::Pending& pending : node_.requests().take_all_sent())
     pending.reply_to.fail(pending.channel->error(MessageKind::request, Errc::closed, cause));
+  node_.send_checks().pass_all();
 }
 
 void Link::on_disconnected() {
@@ -189,10 +201,11 @@ void Link::on_disconnected() {
   }
   log::warn("Cluster \"{}\" lost its connection to NATS, and perhaps the messages that were on their way",
             node_.settings().name);
-  fail_sent_requests("the connection to NATS broke before the reply came");
+  stop_awaiting_answers("the connection to NATS broke before the reply came");
 }
 
 void Link::on_reconnected(natsConnection& connection) {
+  close_on_exec(connection);
   node_.note_connected(size_limit_of(connection));
   log::info("Cluster \"{}\" is connected again, to {}", node_.settings().name, place_of(connection));
 }

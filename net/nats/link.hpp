@@ -28,7 +28,7 @@ class Link {
   void carry(const Letter& letter);
   void write(const Letter& letter);
   void give_up(const Letter& letter, std::error_code code, std::string_view cause);
-  void fail_sent_requests(std::string_view cause);
+  void stop_awaiting_answers(std::string_view cause);
 
   // On the client's thread for events.
   void on_disconnected();
@@ -40,6 +40,7 @@ class Link {
   std::string echo_prefix_;
   Outbox::Batch batch_;
   bool has_given_up_ = false;
+  bool needs_flush_ = false;
 
   std::mutex mutex_;  ///< For what the client's events touch: all below.
   std::condition_variable closed_;

@@ -9,6 +9,7 @@ layer = {
   'sources': files(
     'channel.cpp',
     'client.cpp',
+    'close_on_exec.cpp',
     'cluster.cpp',
     'link.cpp',
     'losses.cpp',
@@ -16,6 +17,7 @@ layer = {
     'outbox.cpp',
     'registrar.cpp',
     'requests.cpp',
+    'send_checks.cpp',
     'settings.cpp',
     'subscriptions.cpp',
     'wire.cpp',

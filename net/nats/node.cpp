@@ -34,10 +34,10 @@ void Node::share(const std::vector<PortableAddress>& addresses) {
   }
   runtime->bus().routes().add_gateways(made).value();
   shared_types_.merge(new_types);
-  for (const auto& gateway : made) channels_.push_back(static_cast<const Channel*>(gateway.get()));
+  for (const auto& gateway : made) channels_.push_back(static_cast<Channel*>(gateway.get()));
 }
 
-const Channel* Node::channel(std::size_t number) {
+Channel* Node::channel(std::size_t number) {
   const std::scoped_lock lock(mutex_);
   return number < channels_.size() ? channels_[number] : nullptr;
 }

@@ -11,6 +11,7 @@
 #include <net/nats/losses.hpp>
 #include <net/nats/outbox.hpp>
 #include <net/nats/requests.hpp>
+#include <net/nats/send_checks.hpp>
 #include <net/nats/settings.hpp>
 
 namespace gyre::detail {
@@ -33,12 +34,13 @@ class Node : public std::enable_shared_from_this<Node> {
   [[nodiscard]] const Settings& settings() const noexcept { return settings_; }
   [[nodiscard]] Outbox& outbox() noexcept { return outbox_; }
   [[nodiscard]] Requests& requests() noexcept { return requests_; }
+  [[nodiscard]] SendChecks& send_checks() noexcept { return send_checks_; }
   [[nodiscard]] Losses& losses() noexcept { return *losses_; }
 
   void share(const std::vector<PortableAddress>& addresses);
 
   /// Null if there is no such channel.
-  [[nodiscard]] const Channel* channel(std::size_t number);
+  [[nodiscard]] Channel* channel(std::size_t number);
 
   /// Keeps it until a `Letter::Kind::confirm` with the number that this gives has come through the outbox.
   std::uint64_t add_registration(Registration registration);
@@ -63,12 +65,13 @@ class Node : public std::enable_shared_from_this<Node> {
   std::weak_ptr<RuntimeCore> runtime_;
   Outbox outbox_;
   Requests requests_;
+  SendChecks send_checks_;
   std::shared_ptr<Losses> losses_;
   std::atomic<std::size_t> size_limit_ = 0;
   std::atomic<std::uint64_t> disconnects_ = 0;
 
   std::mutex mutex_;
-  std::vector<const Channel*> channels_;
+  std::vector<Channel*> channels_;
   std::unordered_map<std::string, const std::type_info*> shared_types_;
   std::unordered_map<std::uint64_t, Registration> registrations_;
   std::uint64_t last_registration_ = 0;

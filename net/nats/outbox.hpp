@@ -21,10 +21,11 @@ struct Letter {
   enum class Kind : std::uint8_t { send, publish, request, reply, failure, subscribe, unsubscribe, confirm };
 
   [[nodiscard]] bool is_message() const noexcept { return kind < Kind::subscribe; }
+  [[nodiscard]] bool is_checked_send() const noexcept { return kind == Kind::send && number != 0; }
 
   Kind kind;
   Channel* channel;
-  std::uint64_t number = 0;             ///< Of the request, or of the registration to confirm.
+  std::uint64_t number = 0;             ///< Of the request, the send's check or the registration.
   std::string_view reply_subject = {};  ///< Where a reply or failure goes.
   std::string_view field_value = {};
   std::string_view payload = {};
@@ -46,6 +47,7 @@ class Outbox {
 
     /// That of the letter that `next` gave last.
     [[nodiscard]] std::uint64_t position() const noexcept { return start_ + read_; }
+    [[nodiscard]] bool is_at_end() const noexcept { return read_ == bytes_.size(); }
 
    private:
     friend class Outbox;

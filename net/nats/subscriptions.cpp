@@ -14,8 +14,15 @@ namespace {
 /// NATS gives a message to one member of a queue group.
 constexpr const char* queue_group = "gyre";
 
-/// The last token of a reply subject is a request's number, or this and a channel's.
+/// The last token of a reply subject is a request's number, or a send's: that of its check, this, and its
+/// channel's.
 constexpr char send_mark = 's';
+
+std::optional<std::uint64_t> leading_number(std::string_view text) noexcept {
+  std::uint64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
 
 }  // namespace
 
@@ -104,10 +111,12 @@ void Subscriptions::wait_for_retired(std::size_t most_left) {
 }
 
 const char* Subscriptions::reply_subject_for(const Letter& letter) {
-  const bool is_send = letter.kind == Letter::Kind::send;
   reply_subject_.resize(reply_prefix_.size());
-  if (is_send) reply_subject_ += send_mark;
-  reply_subject_ += fmt::format_int(is_send ? letter.channel->number() : letter.number).c_str();
+  reply_subject_ += fmt::format_int(letter.number).c_str();
+  if (letter.kind == Letter::Kind::send) {
+    reply_subject_ += send_mark;
+    reply_subject_ += fmt::format_int(letter.channel->number()).c_str();
+  }
   return reply_subject_.c_str();
 }
 
@@ -137,18 +146,15 @@ void Subscriptions::count_dropped(Subscription& subscription, natsSubscription* 
 void Subscriptions::receive_reply(natsMsg& message) {
   std::string_view token = natsMsg_GetSubject(&message);
   token.remove_prefix(token.rfind('.') + 1);
-  const bool is_for_send = token.starts_with(send_mark);
-  if (is_for_send) token.remove_prefix(1);
-  std::size_t number = 0;
-  if (std::from_chars(token.data(), token.data() + token.size(), number).ec != std::errc()) return;
+  const std::optional<std::uint64_t> number = leading_number(token);
+  if (!number) return;
 
-  if (!is_for_send) {
-    if (const auto pending = node_.requests().take(number))
+  const std::size_t mark = token.find(send_mark);
+  if (mark == std::string_view::npos) {
+    if (const auto pending = node_.requests().take(*number))
       pending->channel->receive_reply(message, pending->reply_to);
-  } else if (const Channel* channel = node_.channel(number);
-             channel != nullptr && natsMsg_IsNoResponders(&message)) {
-    node_.losses().add(Losses::Cause::no_consumer,
-                       channel->error(MessageKind::send, Errc::no_handlers, "there is no consumer").what());
+  } else if (const auto channel_number = leading_number(token.substr(mark + 1))) {
+    if (Channel* channel = node_.channel(*channel_number)) channel->receive_word_of_send(message, *number);
   }
 }
 

@@ -217,14 +217,44 @@ TEST_CASE("messages that arrive faster than they are decoded are counted") {
   CHECK(log.wait_for("publish to \"slow\": they arrive faster than they are decoded"));
 }
 
-TEST_CASE("a send that finds no consumer is counted by its sender") {
+TEST_CASE("a send that finds no consumer fails, or is counted if there was one lately") {
   CapturedLog log;
   const NatsServer nats;
   const Node node(nats, echo);
   node.bus.publish(echo, "").get();
-  for (int more = 0; more < 3; ++more) node.bus.send(echo, "").get();
-  CHECK(node.comes_to(&Status::no_consumer, 3));
-  CHECK(log.wait_for("send to \"echo\": there is no consumer", 2));
+  for (int more = 0; more < 3; ++more) {
+    const gyre::Error nobody = failure_of(node.bus.send(echo, ""));
+    CHECK(nobody.code() == Errc::no_handlers);
+    CHECK(std::string(nobody.what()) == "send to \"echo\": there is no consumer");
+  }
+  CHECK(node.cluster.status().no_consumer == 0);
+
+  Journal journal;
+  Node server(nats, echo);
+  server.consume(echo, [&](const Text& message) { journal.add(message.body()); });
+  node.bus.send(echo, "checked").get();
+  CHECK(node.bus.send(echo, "trusted").is_ready());
+  REQUIRE(journal.wait_for("trusted"));
+  CHECK(journal.lines() == Lines{"checked", "trusted"});
+
+  server.runtime.close().get();
+  node.bus.send(echo, "").get();
+  CHECK(node.comes_to(&Status::no_consumer, 1));
+  CHECK(log.wait_for("lost a message: send to \"echo\": there is no consumer"));
+  CHECK(failure_of(node.bus.send(echo, "")).code() == Errc::no_handlers);
+}
+
+TEST_CASE("a send of which no word comes succeeds as queued") {
+  const CapturedLog log;
+  NatsServer nats;
+  const Node node(nats, echo);
+  Node server(nats, echo);
+  server.consume(echo, [](const Text&) {});
+  nats.send(SIGSTOP);
+  CHECK(node.bus.send(echo, "", {.timeout = 10ms}).result().get());
+  gyre::Future<> cut_off = node.bus.send(echo, "");
+  nats.kill();
+  CHECK(cut_off.result().get());
 }
 
 TEST_CASE("a message past the server's limit fails at the call") {

@@ -3,6 +3,9 @@
 #include <net/nats/settings.hpp>
 #include <tests/nats/servers.hpp>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <csignal>
 
 using namespace support;
@@ -23,6 +26,17 @@ bool works(Options options) {
   Node node(std::move(options), echo);
   node.consume(echo, echo_back);
   return node.bus.request(echo, "hello").get() == "hello";
+}
+
+/// The sockets that a program would inherit from this process.
+int inheritable_sockets() {
+  int count = 0;
+  for (int descriptor = 0; descriptor < 1024; ++descriptor) {
+    struct stat file{};
+    if (::fcntl(descriptor, F_GETFD) == 0 && ::fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode))
+      ++count;
+  }
+  return count;
 }
 
 /// A certificate that signs itself.
@@ -51,6 +65,34 @@ TEST_CASE("joining leaves SIGPIPE as the host had it") {
   const NatsServer nats;
   CHECK(works(options_for(nats.url())));
   CHECK((std::signal(SIGPIPE, before) == SIG_DFL));
+}
+
+TEST_CASE("the connection is close-on-exec, also when it is made again") {
+  const CapturedLog log;
+  NatsServer nats;
+  const int before = inheritable_sockets();
+  const Node node(nats, echo);
+  CHECK(inheritable_sockets() == before);
+
+  nats.kill();
+  REQUIRE(node.comes_to(&gyre::nats::Status::is_connected, false));
+  nats.start();
+  REQUIRE(node.comes_to(&gyre::nats::Status::is_connected, true));
+  CHECK(inheritable_sockets() == before);
+}
+
+TEST_CASE("a cluster needs no turns from a host") {
+  const NatsServer nats;
+  Node server(nats, echo);
+  server.consume(echo, echo_back);
+  gyre::HostLoop loop;
+  gyre::Runtime runtime{{.loops = 1, .per_loop = {{.host = &loop}}}};
+  std::string reply;
+  std::thread([&] {
+    if (gyre::nats::join(runtime, options_for(nats.url()), echo).timeout(patience).result().get())
+      reply = runtime.bus().request(echo, "hello").get();
+  }).join();
+  CHECK(reply == "hello");
 }
 
 TEST_CASE("with no server, joining fails, shares nothing, and can be tried again") {

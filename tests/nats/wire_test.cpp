@@ -17,9 +17,11 @@ constexpr std::int64_t wait_limit = std::chrono::milliseconds(patience).count();
 const TextAddress greeter{"greet.v1 *"};
 constexpr const char* request_subject = "gyre.test.request.greet%2Ev1%20%2A";
 
-OwnedMessage make_message(const char* subject, const std::string& body, const Fields& fields) {
+OwnedMessage make_message(const char* subject, const std::string& body, const Fields& fields,
+                          const char* reply_subject = nullptr) {
   natsMsg* made = nullptr;
-  REQUIRE(natsMsg_Create(&made, subject, nullptr, body.data(), static_cast<int>(body.size())) == NATS_OK);
+  REQUIRE(natsMsg_Create(&made, subject, reply_subject, body.data(), static_cast<int>(body.size())) ==
+          NATS_OK);
   for (const auto& [name, value] : fields) natsMsgHeader_Set(made, name, value);
   return {made, natsMsg_Destroy};
 }
@@ -41,9 +43,10 @@ class PlainClient {
     connection_ = {made, natsConnection_Destroy};
   }
 
-  void publish(const char* subject, const std::string& body, const Fields& fields = {}) const {
-    REQUIRE(natsConnection_PublishMsg(connection_.get(), make_message(subject, body, fields).get()) ==
-            NATS_OK);
+  void publish(const char* subject, const std::string& body, const Fields& fields = {},
+               const char* reply_subject = nullptr) const {
+    REQUIRE(natsConnection_PublishMsg(connection_.get(),
+                                      make_message(subject, body, fields, reply_subject).get()) == NATS_OK);
   }
 
   [[nodiscard]] OwnedMessage request(const std::string& body, const Fields& fields = {}) const {
@@ -106,6 +109,20 @@ TEST_CASE("a plain client calls a verticle") {
   for (int number = 0; number < 50'000; ++number) too_many += fmt::format("{}=&", number);
   for (const char* malformed : {"a=%", "a=%4", "a=%zz", "a=%-1", "a", too_many.c_str()})
     CHECK(field_of(plain.request("Ada", {{"Gyre-Headers", malformed}}), "Gyre-Error") == "bad_message");
+}
+
+TEST_CASE("a reply that is written at once leaves nothing behind if its requester has gone") {
+  CapturedLog log;
+  const NatsServer nats;
+  Node node(nats, greeter);
+  node.consume(greeter, echo_back);
+  const PlainClient plain(nats);
+  for (int round = 0; round < 50; ++round) {
+    plain.publish(request_subject, "for nobody", {}, "gone");
+    CHECK(body_of(plain.request("Ada")) == "Ada");
+  }
+  CHECK(node.cluster.status().unsent == 0);
+  CHECK(log.count("Cluster") == 0);
 }
 
 TEST_CASE("a verticle calls a plain client") {
