@@ -85,6 +85,10 @@ void MessageConnection::attach(OutgoingBody& body, Framing framing) noexcept {
   body.begin(*this, framing);
 }
 
+bool MessageConnection::is_output_unfinished() const noexcept {
+  return outgoing_ != nullptr && outgoing_->framing_.kind == Framing::Kind::until_close;
+}
+
 void MessageConnection::on_closed(const Result<>& outcome) noexcept {
   context().post([this] { delete this; });
   const auto closed = [this] {

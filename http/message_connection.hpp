@@ -94,6 +94,7 @@ class MessageConnection : public Connection, public Cached {
   void on_input(const Piece& piece) noexcept final;
   void on_output_moved() noexcept final;
   void on_closed(const Result<>& outcome) noexcept final;
+  [[nodiscard]] bool is_output_unfinished() const noexcept final;
 
   ByteQueue unread_;
   std::string_view* input_ = nullptr;

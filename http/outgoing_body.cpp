@@ -135,7 +135,7 @@ void OutgoingBody::on_abort() noexcept {
   MessageConnection* connection = connection_;
   if (connection == nullptr) return;
   connection->flush();  // it may hold earlier messages, which are whole
-  framing_.kind == Kind::until_close ? connection->reset() : connection->cut_off();
+  connection->cut_off();
 }
 
 void OutgoingBody::on_dropped() noexcept {

@@ -140,7 +140,7 @@ void Connection::reset(const Result<>& outcome) noexcept {
 
 void Connection::cut_off() noexcept {
   const Error cause(Errc::closed, fmt::format("the connection to {} was cut off", peer_.to_string()));
-  has_unsent() ? reset(cause) : disconnect(cause);
+  has_unsent() || is_output_unfinished() ? reset(cause) : disconnect(cause);
 }
 
 void Connection::break_off(int error) noexcept {

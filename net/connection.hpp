@@ -25,7 +25,7 @@ class Connection : public Watcher, public Listed<Connection> {
   /// Its group is closing: it finishes its work in flight, if any, and closes.
   virtual void drain() noexcept = 0;
 
-  /// Closes now. If that drops output, the peer gets a reset, which it cannot take for a proper end.
+  /// Closes now. If that cuts its output short, the peer gets a reset, which it cannot take for a proper end.
   void cut_off() noexcept;
 
  protected:
@@ -57,6 +57,9 @@ class Connection : public Watcher, public Listed<Connection> {
 
   /// Called once. `outcome` fails with `Errc::closed` and the cause after a reset or a failed write.
   virtual void on_closed(const Result<>& outcome) noexcept = 0;
+
+  /// Whether more output is to come, of which only the end of the connection would mark the end.
+  [[nodiscard]] virtual bool is_output_unfinished() const noexcept { return false; }
 
   // What it does.
 

@@ -16,7 +16,8 @@ struct Cut {
   bool is_whole = false;
   std::uint64_t size = 0;  ///< The least that it can be, unless it is whole.
   std::size_t start = 0;
-  std::size_t end = 0;  ///< With whatever marks its end.
+  std::size_t end = 0;       ///< With whatever marks its end.
+  std::size_t preamble = 0;  ///< How much at the front does not begin a record.
 };
 
 // The rules. `searched` bytes were there at the last try, which keeps a long record from being quadratic.
@@ -28,10 +29,11 @@ struct Line {
     const std::size_t feed = std::min(input.find('\n', searched), input.size());
     const bool is_marked = feed < input.size();
     const bool drops_return = feed > start && input[feed - 1] == '\r' && (is_marked || !has_ended);
-    return {.is_whole = is_marked || has_ended,
+    return {.is_whole = is_marked || (has_ended && feed > start),
             .size = feed - start - (drops_return ? 1 : 0),
             .start = start,
-            .end = is_marked ? feed + 1 : feed};
+            .end = is_marked ? feed + 1 : feed,
+            .preamble = start};
   }
 
   bool is_first;
@@ -107,7 +109,7 @@ class RecordState : public std::enable_shared_from_this<RecordState> {
   template <class Rule>
   std::optional<Result<Record>> try_take(const Rule& rule, std::size_t searched) {
     const std::string_view input = buffer_.view();
-    const Cut cut = rule(input, searched, has_ended_ && !input.empty());
+    const Cut cut = rule(input, searched, has_ended_);
     if (cut.size > max_size_)
       return fail(Errc::overloaded, fmt::format("has a record of more than {} bytes", max_size_));
     if (cut.is_whole) {
@@ -117,7 +119,7 @@ class RecordState : public std::enable_shared_from_this<RecordState> {
       return Result<Record>(std::move(record));
     }
     if (!has_ended_) return std::nullopt;
-    if (input.empty()) return Result<Record>(Record());
+    if (input.size() == cut.preamble) return Result<Record>(Record());
     return fail(Errc::truncated, fmt::format("ended {} bytes into a record", input.size()));
   }
 

@@ -200,6 +200,7 @@ void Stream::deliver(const Piece& piece) noexcept {
 void Stream::on_handler_failed(const Error& error) noexcept {
   // A read or write after closing is refused, and that must not drop what was written before it.
   if (error.code() == Errc::closed && (refuses_writes() || has_failed_with(error))) {
+    end_input(error);  // it may be about another stream, such as a pipe's target
     close();
     return;
   }
@@ -305,6 +306,14 @@ Future<> Stream::close() {
 
 void Stream::flush_now() {
   behind_writes([](Stream& self) { self.send_queued(); });
+}
+
+void Stream::set_mid_pipe(bool is_mid_pipe) {
+  if (context().is_current()) {
+    is_mid_pipe_ = is_mid_pipe;
+  } else {
+    context().submit([self = Ref(this), is_mid_pipe] { self->is_mid_pipe_ = is_mid_pipe; });
+  }
 }
 
 void Stream::set_queued(std::size_t size) noexcept {

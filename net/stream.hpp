@@ -59,6 +59,9 @@ class Stream : public Cached {
 
   void abort(const Error& cause);
 
+  /// Whether a pipe has written a part of its source to it, and has more to come.
+  void set_mid_pipe(bool is_mid_pipe);
+
   /// Costs nothing more if the future is only dropped.
   Future<> wait_for(Event event);
 
@@ -160,6 +163,7 @@ class Stream : public Cached {
   [[nodiscard]] bool has_reader() const noexcept { return has_reader_; }
   [[nodiscard]] bool is_handler_busy() const noexcept { return is_handler_busy_; }
   [[nodiscard]] bool has_users_handler() const noexcept { return handler_ && !is_piped_; }
+  [[nodiscard]] bool is_mid_pipe() const noexcept { return is_mid_pipe_ && !refuses_writes(); }
   [[nodiscard]] std::size_t mark() const noexcept { return limits_.mark; }
 
  private:
@@ -195,6 +199,7 @@ class Stream : public Cached {
   bool has_reader_ : 1 = false;
   bool is_paused_ : 1 = false;
   bool is_piped_ : 1 = false;
+  bool is_mid_pipe_ : 1 = false;
   bool is_handler_busy_ : 1 = false;
   bool is_shutting_down_ : 1 = false;
   bool owes_report_ : 1 = false;

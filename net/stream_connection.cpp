@@ -85,8 +85,8 @@ void StreamConnection::on_end_of_input() noexcept {
 // Output.
 
 void StreamConnection::put(std::string_view bytes, Content /*content*/) {
+  if (!interest().write) note_activity();  // else they only join what the peer has not taken
   send(bytes);
-  note_activity();
   if (output().size() >= mark()) return flush();
   set_queued(output().size());
   if (has_unsent()) flush_soon();
@@ -116,8 +116,10 @@ void StreamConnection::set_served(bool is_served) noexcept {
 }
 
 void StreamConnection::close_if_drained() noexcept {
-  if (!is_draining_ || is_handler_busy() || (is_served_ && has_delivered_ && !has_reader())) return;
+  if (!is_draining_ || is_handler_busy()) return;
+  if (is_served_ && (is_mid_pipe() || (has_delivered_ && !has_reader()))) return;
   is_draining_ = false;
+  if (is_mid_pipe()) return abort(Error(Errc::closed, describe() + " was closed in the middle of a pipe"));
   close();
 }
 
@@ -167,9 +169,10 @@ void StreamConnection::on_deadline() noexcept {
   if (is_lingering_) return;
   if (!has_unsent() && has_kernel_moved_on()) return note_activity();
   const bool drops_output = has_unsent();
+  const bool cuts_short = drops_output || is_mid_pipe();
   fail(Error(Errc::timeout, fmt::format("{} was idle for {}", describe(), to_text(idle_limit_))),
        drops_output);
-  drops_output ? reset() : disconnect();
+  cuts_short ? reset() : disconnect();
 }
 
 void StreamConnection::on_closed(const Result<>& outcome) noexcept {

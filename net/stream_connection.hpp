@@ -46,6 +46,7 @@ class StreamConnection final : public Connection, public Stream {
   void on_output_moved() noexcept override;
   void on_deadline() noexcept override;
   void on_closed(const Result<>& outcome) noexcept override;
+  [[nodiscard]] bool is_output_unfinished() const noexcept override { return !has_output_ended_; }
 
   // As a stream.
   void on_reader_changed() noexcept override;

@@ -32,11 +32,13 @@ class Forwarder final : public DataHandler {
  public:
   explicit Forwarder(net::Writer to) noexcept : to_(std::move(to)) {}
   Future<> call(const Piece& piece) noexcept override {
+    if (!std::exchange(has_begun_, true)) stream_of(to_).set_mid_pipe(true);
     return stream_of(to_).write(piece.bytes, piece.content);
   }
 
  private:
   net::Writer to_;
+  bool has_begun_ = false;
 };
 
 Future<> run_pipe(net::Reader from, net::Writer to, net::PipeOptions options) {
@@ -51,9 +53,9 @@ Future<> run_pipe(net::Reader from, net::Writer to, net::PipeOptions options) {
   Result<> outcome = co_await from.ended().result();
   watch.cancel();
   if (outcome && options.end) outcome = co_await to.end().result();
-  if (outcome) co_return;
-  if (outcome.error().code() == Errc::cancelled && !source.has_failed_with(outcome.error())) {
+  if (outcome || (outcome.error().code() == Errc::cancelled && !source.has_failed_with(outcome.error()))) {
     source.set_handler({});
+    stream_of(to).set_mid_pipe(false);
   } else {
     source.abort(outcome.error());
     stream_of(to).abort(outcome.error());

@@ -107,8 +107,11 @@ class DatagramStream final : public ResourceStream, public Watcher {
     set_interest({.read = interest().read, .write = !unsent_.empty()});
     set_queued(unsent_size_);
     if (!is_output_ending() || !unsent_.empty()) return;
-    on_abort();
-    end_output();
+    // Whoever waits for the close may bind the port again at once.
+    close_descriptor([self = Ref(this)] {
+      self->on_abort();
+      self->end_output();
+    });
   }
 
   /// The kernel makes room at the pace of the network, whatever any peer does, so this wait is short.

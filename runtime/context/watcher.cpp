@@ -102,6 +102,16 @@ void Watcher::close_descriptor() noexcept {
   if (is_open()) stop_watching();
 }
 
+void Watcher::close_descriptor(Callback<void()> then) noexcept {
+  close_descriptor();
+  ContextState& state = ContextState::of(context_);
+  if (!state.is_worker()) return then();
+  // Behind the relay's last task.
+  state.loop().post(nullptr, [context = Ref(&state), then = std::move(then)]() mutable {
+    context->post([then = std::move(then)] { then(); });
+  });
+}
+
 Result<Descriptor> Watcher::take_descriptor() {
   if (relay_ == nullptr) return stop_watching();
   // The loop needs the number until it has stopped watching it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gyre/callback.hpp>
 #include <gyre/detail/context_core.hpp>
 #include <gyre/result.hpp>
 #include <runtime/loop/loop.hpp>
@@ -45,6 +46,9 @@ class Watcher : private Flushable {
 
   /// Nothing is called after this.
   void close_descriptor() noexcept;
+
+  /// Also calls `then` once the kernel has let go of it. On a worker context, that is in a later task.
+  void close_descriptor(Callback<void()> then) noexcept;
 
   /// As `close_descriptor`, but what it refers to stays open, for the caller. On failure nothing has changed.
   Result<Descriptor> take_descriptor();

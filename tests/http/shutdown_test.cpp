@@ -135,6 +135,20 @@ TEST_CASE("cancelling a close cuts off at once") {
   CHECK(client.is_at_end());
 }
 
+TEST_CASE("a body that only the close would end is cut off with a reset") {
+  const CapturedLog log;
+  Site site(each_context_kind());
+  Client client = site.connect();
+  client.send("GET /hold HTTP/1.0\r\n\r\n");
+  const gyre::net::Writer body = site.held().response().stream();
+  body.write("part");
+  client.read_through("part");
+  const gyre::Future<> closed = site.server.close();
+  wait_until_closing(site);
+  closed.cancel();
+  CHECK_THROWS(static_cast<void>(client.is_at_end()));
+}
+
 TEST_CASE("a server may be closed twice, and from its own handler") {
   std::atomic<int> living = 0;
   gyre::http::Server server;

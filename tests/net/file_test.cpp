@@ -61,6 +61,15 @@ TEST_CASE("a pipe copies a file, or a part of it, through a socket") {
       host.read_all(open_reader(host.context, folder / "source", {.offset = 2 * huge}).get()).get().empty());
 }
 
+TEST_CASE("a pipe from a file fails with what happened to its target") {
+  Host host(each_context_kind());
+  const Folder folder;
+  const Reader file = open_reader(host.context, folder.write("source", "data")).get();
+  const Socket socket = host.connect({.port = host.listen()}).get();
+  socket.end().get();
+  CHECK(contains(failure_of(pipe(file, socket)).what(), "write to the socket to 127.0.0.1"));
+}
+
 TEST_CASE("a file is replaced in one step, through its link and with its permissions") {
   const Host host;
   const Folder folder;

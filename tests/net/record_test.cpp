@@ -42,6 +42,7 @@ TEST_CASE("records are the same however the input is split") {
     CHECK(records_of("\xef\xbb\xbfone\r\n\ntw\ro\nlast", step, line) == Lines{"one", "", "tw\ro", "last"});
     CHECK(records_of("one\n", step, line) == Lines{"one"});
     CHECK(records_of("", step, line).empty());
+    CHECK(records_of("\xef\xbb\xbf", step, line).empty());
     CHECK(records_of("a--b-c----d", step, [](const auto& reader) { return reader.until("--"); }) ==
           Lines{"a", "b-c", "", "truncated"});
     CHECK(records_of("abcdefg", step, [](const auto& reader) { return reader.exactly(3); }) ==

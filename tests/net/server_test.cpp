@@ -167,6 +167,62 @@ TEST_CASE("a peer that takes nothing is cut off after the grace, with a reset") 
   CHECK_THROWS(client.read(huge));
 }
 
+TEST_CASE("closing lets a download finish") {
+  Host host(each_context_kind());
+  Client source(host.listen());
+  const Socket from = host.accepted();
+  Client client(host.serve([&](const Socket& socket) { return gyre::net::pipe(from, socket); }));
+  source.send("first");
+  CHECK(client.read(5) == "first");
+  Future<> closed = host.server.close();
+  host.settle();
+  source.send("last");
+  source.end_output();
+  CHECK(client.read(4) == "last");
+  CHECK(client.is_at_end());
+  closed.get();
+}
+
+TEST_CASE("a part of a pipe does not pass for the whole") {
+  Host host;
+  Client source(host.listen());
+  const Socket from = host.accepted();
+  const gyre::Context other = deploy_context(host.runtime, ContextKind::loop);
+  const Socket to = gyre::net::connect(other, {.port = host.server.port(), .idle_timeout = 2s}).get();
+  const Socket receiver = host.accepted();
+  Future<> piping = gyre::net::pipe(from, to);
+  source.send("part");
+  CHECK(host.read(receiver).get() == "part");
+  SUBCASE("at an undeploy") { host.runtime.undeploy(other.deployment_id()).get(); }
+  SUBCASE("at an idle timeout") {
+    Future<> closed = to.closed();
+    CHECK(eventually([&] {
+      host.clock.advance(3s);
+      return closed.is_ready();
+    }));
+    CHECK(failure_of(std::move(closed)).code() == Errc::timeout);
+  }
+  CHECK(failure_of(host.read(receiver)).code() == Errc::closed);
+  source.close();
+  CHECK_FALSE(piping.result().get());
+}
+
+TEST_CASE("an answer that is cut off ends with a reset, though nothing was queued") {
+  CapturedLog log;
+  gyre::RuntimeOptions options = patient_runtime();
+  options.grace = 20ms;
+  Host host(each_context_kind(), options);
+  Client client(host.serve([&](Socket socket) -> Future<> {
+    co_await socket.read();
+    socket.write("part");
+    co_await host.context.sleep(1h);
+  }));
+  client.send("x");
+  CHECK(client.read(4) == "part");
+  host.server.close().get();
+  CHECK_THROWS(static_cast<void>(client.is_at_end()));
+}
+
 TEST_CASE("an undeploy unwinds a coroutine that reads from a client's socket") {
   Host server;
   Host host(each_context_kind());

@@ -206,6 +206,20 @@ TEST_CASE("an idle socket times out, and a slow download does not") {
   CHECK(slow.read(1) == "!");
 }
 
+TEST_CASE("writes that only pile up do not keep a socket from timing out") {
+  Host host(each_context_kind());
+  const Client stuck(host.listen({.idle_timeout = 2s}));
+  const Socket socket = host.accepted();
+  Future<> closed = socket.closed();
+  socket.write(pattern(huge));
+  for (int step = 0; step < 1000 && !closed.is_ready(); ++step) {
+    host.run([&] { socket.write("heartbeat"); });
+    host.clock.advance(1s);
+  }
+  REQUIRE(closed.is_ready());
+  CHECK(failure_of(std::move(closed)).code() == Errc::timeout);
+}
+
 TEST_CASE("a handler that fails resets its socket, and is reported once") {
   Host host(each_context_kind());
   Client client(host.serve([](Socket socket) -> Future<> {

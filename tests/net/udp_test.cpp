@@ -97,6 +97,22 @@ TEST_CASE("a taken port is refused, and closing frees it") {
   CHECK(open_udp(host.context, {.port = first.port()}).result().get());
 }
 
+TEST_CASE("on a worker context too, the port is free once the close is ready") {
+  Host host(ContextKind::worker);
+  const UdpSocket socket = open_udp(host.context).get();
+  Signal is_held;
+  Signal release;
+  host.runtime.get_or_create_context().run_on_context([&] {
+    is_held.set();
+    release.wait();
+  });
+  is_held.wait();
+  CHECK_FALSE(host.run([&] { return socket.close().is_ready(); }));
+  release.set();
+  socket.close().get();
+  CHECK(open_udp(host.context, {.port = socket.port()}).result().get());
+}
+
 TEST_CASE("UDP works over IPv6") {
   if (!has_ipv6()) return;
   const Host host;

@@ -17,8 +17,7 @@ struct ReadOptions {
 
 enum class WriteMode : std::uint8_t {
   /// The file changes in one step at `end`, and keeps its permissions. Until then the data goes to a hidden
-  /// file
-  /// beside it. After a failure, or without `end`, the file stays as it was.
+  /// file beside it. After a failure, or without `end`, the file stays as it was.
   replace,
   /// Each write goes to the end of the file, which is made if there is none.
   append,
@@ -38,7 +37,7 @@ struct WriteOptions {
 [[nodiscard]] Future<std::string> read_file(const Context& context, std::string path,
                                             std::size_t limit = std::size_t{1024} * 1024 * 1024);
 
-/// Writes `bytes` as one stream would.
+/// Writes `bytes` as one stream would. Calls that overlap have no order.
 Future<> write_file(const Context& context, std::string path, std::string bytes, WriteOptions options = {});
 
 /// A stream that belongs to `context`.

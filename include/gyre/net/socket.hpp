@@ -21,7 +21,7 @@ class Socket : public Reader, public Writer {
 
   /// Ready when its server begins to close, or for a client's socket its context. A socket for which this is
   /// awaited is then left as it is, for the runtime's grace. Any other closes once its handler has dealt with
-  /// what it has read. Any thread.
+  /// what it has read, or has finished a pipe. Any thread.
   [[nodiscard]] Future<> shutdown_requested() const;
 
   /// The peer's address. Any thread.

@@ -103,7 +103,7 @@ class UdpSocket {
   /// The descriptor, for options that Gyre lacks; -1 once it has closed. It stays Gyre's.
   [[nodiscard]] int native_descriptor() const;
 
-  /// Sends what is queued, and closes. Any thread.
+  /// Sends what is queued, and closes. The port is free when the future is ready. Any thread.
   Future<> close() const { return state_.close(); }
 
  private:
