@@ -1,5 +1,6 @@
 #include <http/response_head.hpp>
 
+#include <http/append_field.hpp>
 #include <http/fields.hpp>
 #include <http/http_date.hpp>
 
@@ -55,9 +56,7 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
   if (may_be_the_servers(name) && !note_servers_field(name, value, replaces)) [[unlikely]]
     return;
   if (replaces && !fields_.empty()) erase_fields(name);
-  char* out = fields_.reserve(name.size() + value.size() + 4);
-  out = copy_bytes(copy_bytes(out, name), ": ");
-  fields_.commit(copy_bytes(copy_bytes(out, value), crlf));
+  append_field(fields_, name, value);
 }
 
 /// False if the field is not to be written as it is.

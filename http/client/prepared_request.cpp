@@ -1,5 +1,6 @@
 #include <http/client/prepared_request.hpp>
 
+#include <http/append_field.hpp>
 #include <http/fields.hpp>
 
 #include <fmt/format.h>
@@ -24,12 +25,6 @@ bool is_called(const Field& field, Words names) noexcept {
 bool may_be_secret(const Field& field) noexcept {
   return !is_called(
       field, {"accept", "accept-", "cache-control", "connection", "content-", "if-", "range", "user-agent"});
-}
-
-void append_field(ByteQueue& output, std::string_view name, std::string_view value) {
-  char* out = output.reserve(name.size() + value.size() + 4);
-  out = copy_bytes(copy_bytes(out, name), ": ");
-  output.commit(copy_bytes(copy_bytes(out, value), crlf));
 }
 
 }  // namespace
