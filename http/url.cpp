@@ -22,11 +22,13 @@ bool remove_scheme(std::string_view& text, std::string_view scheme) noexcept {
 
 std::string_view up_to(std::string_view text, char mark) noexcept { return text.substr(0, text.find(mark)); }
 
-/// Leaves out the query and any credentials.
+/// Leaves out the query, the fragment and any credentials. An `@` may be in any of them, and a `?` in a
+/// password.
 [[gnu::cold]] Error bad_url(std::string_view text, std::string_view fault) {
   constexpr std::size_t most_shown = 200;
   const std::size_t at = text.rfind('@');
-  const std::string_view shown = up_to(at == npos ? text : text.substr(at), '?').substr(0, most_shown);
+  const std::string_view front = text.substr(0, text.find_first_of("?#"));
+  const std::string_view shown = front.substr(at == npos ? 0 : std::min(at, front.size()), most_shown);
   return {Errc::invalid_argument, fmt::format("bad URL {:?}: {}", shown, fault)};
 }
 

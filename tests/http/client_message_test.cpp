@@ -130,6 +130,18 @@ TEST_CASE("a URL is taken apart, or refused with its fault") {
   }
 }
 
+TEST_CASE("the error for a bad URL shows no secret, wherever an @ is") {
+  const Host host;
+  const HttpClient client(host.context);
+  for (const char* url : {"htp://127.0.0.1/?to=a@b&key=secret", "htp://127.0.0.1/#secret",
+                          "htp://me:secret@127.0.0.1/?secret", "htp://me:secret?secret@127.0.0.1/"}) {
+    CAPTURE(url);
+    const gyre::Error error = failure_of(client.get(url));
+    CHECK(error.code() == Errc::invalid_argument);
+    CHECK_FALSE(contains(error.what(), "secret"));
+  }
+}
+
 TEST_CASE("references resolve as the examples of RFC 3986 do") {
   const Url base = url_of("http://a/b/c/d;p?q");
   for (const auto& [reference, expected] : gyre::http::Headers{{"g", "a/b/c/g"},
