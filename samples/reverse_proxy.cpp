@@ -89,6 +89,8 @@ class ReverseProxy : public gyre::Verticle {
       gyre::log::warn("{}", answer.error().what());
       co_return response.status(status_for(answer.error())).end();
     }
+    // HTTP has no such status (RFC 9110, section 15).
+    if (answer.value().status() > 599) co_return response.status(502).end();
     response.status(answer.value().status());
     for (const Header& header : end_to_end(answer.value().headers(), {})) {
       response.add_header(header.name, header.value);

@@ -114,6 +114,8 @@ TEST_CASE("reverse_proxy answers 502 for no response, and does not finish one th
   };
   answer("nonsense");
   CHECK(rig.caller.reply().status == 502);
+  answer("HTTP/1.1 999 Odd\r\nConnection: close\r\n\r\n");
+  CHECK(rig.caller.reply().status == 502);
   answer("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\npart\r\n");
   CHECK(rig.caller.read_head().status == 200);
   CHECK(rig.caller.read(9) == "4\r\npart\r\n");
