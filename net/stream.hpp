@@ -62,6 +62,11 @@ class Stream : public Cached {
   /// Whether a pipe has written a part of its source to it, and has more to come.
   void set_mid_pipe(bool is_mid_pipe);
 
+  /// Its input is to be the body of a message. False if it has been one before.
+  [[nodiscard]] bool claim_as_body() noexcept {
+    return !is_claimed_.exchange(true, std::memory_order_relaxed);
+  }
+
   /// Costs nothing more if the future is only dropped.
   Future<> wait_for(Event event);
 
@@ -193,6 +198,8 @@ class Stream : public Cached {
   net::QueueLimits limits_;
   Atomic<std::uint32_t> owners_ = 1;
   Atomic<bool> refuses_writes_;
+
+  Atomic<bool> is_claimed_ = false;
 
   State input_ : 2;
   State output_ : 2;

@@ -132,7 +132,10 @@ Error Call::body_too_large() const {
 
 // Ending.
 
-void Call::answer() noexcept { complete(std::move(answer_)); }
+void Call::answer(Resume when) noexcept {
+  store(std::move(answer_));
+  finish(when);
+}
 
 void Call::end_with(const Error& error) noexcept {
   disarm();

@@ -52,7 +52,8 @@ class Call final : public OperationOf<Answer>, public Listed<Call>, private Alar
   Result<Recipient> take_head(const ResponseParser::Head& head, std::string_view field_lines, bool is_gzip);
   [[nodiscard]] IncomingBody& stream() const noexcept { return *answer_.stream; }
   Result<> take_piece(const BodyReader::Progress& piece);
-  void answer() noexcept;
+  using Operation::Resume;
+  void answer(Resume when = Resume::in_task) noexcept;
   void end_with(const Error& error) noexcept;
 
  private:

@@ -32,6 +32,37 @@ Future<Answer> start(const std::shared_ptr<detail::ConnectionPool>& pool, Client
   return detail::Futures::launch<Call>(pool, std::move(prepared).value(), mode, timeout);
 }
 
+/// Gives a call's answer as a stream. Unlike `then`, it puts no task between the call and its caller.
+class StreamedCall final : public detail::OperationOf<StreamedResponse> {
+ public:
+  explicit StreamedCall(Future<Answer>&& call) noexcept
+      : OperationOf(detail::Futures::context_after(call)), call_(std::move(call)) {}
+
+ private:
+  void begin(Start /*start*/) noexcept override {
+    if (!await(detail::Futures::operation(call_))) wake();
+  }
+
+  /// The answer must still be taken, or its stream would hold the connection.
+  void refuse() noexcept override {
+    leave_home();
+    begin(Start::in_call);
+  }
+
+  void resume() noexcept override {
+    store(as_streamed(detail::Futures::take(call_)));
+    finish(Resume::now);
+  }
+
+  static Result<StreamedResponse> as_streamed(Result<Answer> answer) {
+    if (!answer) return answer.error();
+    return detail::Access::make<StreamedResponse>(std::move(answer.value().response),
+                                                  answer.value().stream->reader());
+  }
+
+  Future<Answer> call_;
+};
+
 }  // namespace
 
 Client::Client(const Context& context, ClientOptions options)
@@ -58,9 +89,7 @@ Future<ClientResponse> Client::send(ClientRequest request) const {
 }
 
 Future<StreamedResponse> Client::stream(ClientRequest request) const {
-  return start(pool(), std::move(request), Call::Mode::streamed).then([](Answer&& answer) {
-    return detail::Access::make<StreamedResponse>(std::move(answer.response), answer.stream->reader());
-  });
+  return detail::Futures::launch<StreamedCall>(start(pool(), std::move(request), Call::Mode::streamed));
 }
 
 Future<> Client::close() const {
@@ -74,7 +103,13 @@ Future<> Client::close() const {
 RequestBody::RequestBody(const Json& json) : bytes_(json.dump()), is_json_(true) {}
 
 RequestBody::RequestBody(net::Reader source)
-    : write_([source = std::move(source)](const net::Writer& writer) { return net::pipe(source, writer); }) {}
+    : write_([source = std::move(source)](const net::Writer& writer) -> Future<> {
+        // A second try would send what is left of the source, if anything, for the whole.
+        if (!detail::stream_of(source).claim_as_body()) {
+          return Error(Errc::invalid_argument, "the request's body is a stream that has been sent already");
+        }
+        return net::pipe(source, writer);
+      }) {}
 
 std::optional<std::string_view> ReceivedHead::header(std::string_view name) const {
   return detail::find_field(field_lines_, name);

@@ -131,12 +131,15 @@ void ClientConnection::begin_body(const ResponseParser::Head& head, std::string_
   recipient_ = recipient.value();
   keeps_alive_ = keeps_alive_ && head.keeps_alive;
   note_progress();
+  if (has_body)
+    body_ = BodyDecoder(head.framing, options.max_head, inflates && recipient_ != Recipient::nobody);
   if (recipient_ == Recipient::stream) {
     attach(call_->stream());
-    call_->answer();
+    // A caller that goes on at once can take the body from where it was received, with no copy. With no body,
+    // it had better find this connection free. And a failed send may be inside a user's `write`.
+    call_->answer(has_body && !has_send_failed_ ? Call::Resume::now : Call::Resume::in_task);
   }
-  if (!has_body) return pass_on({.status = Status::complete});
-  body_ = BodyDecoder(head.framing, options.max_head, inflates && recipient_ != Recipient::nobody);
+  if (!has_body) pass_on({.status = Status::complete});
 }
 
 void ClientConnection::read_body(std::string_view& input) {
@@ -233,7 +236,7 @@ void ClientConnection::give_up(const Error& error) noexcept {
 
 /// Nobody waits for more from it.
 void ClientConnection::close_quietly() noexcept {
-  if (is_sending())
+  if (call_ && is_sending())  // with no call, what is unsent is TLS's own
     return fail_with({Errc::closed, "the server has answered, and takes no more of the body"});
   std::ignore = finish_output();
   disconnect();

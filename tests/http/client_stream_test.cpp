@@ -102,6 +102,64 @@ TEST_CASE("dropping a response frees its connection, which is kept if the body h
   CHECK(call.get().body() == "next");
 }
 
+TEST_CASE("a caller may close a response, or its client, as soon as it has the head") {
+  Host host(each_context_kind());
+  const ScriptedServer server;
+  const HttpClient client(host.context, {.max_connections = 1});
+  auto outcome = host.context.spawn([&]() -> Future<std::string> {
+    const StreamedResponse unwanted = co_await client.stream({.url = server.url()});
+    unwanted.body().close();
+    const StreamedResponse wanted = co_await client.stream({.url = server.url()});
+    const std::string text = co_await wanted.body().read_all(100);
+    const StreamedResponse cut = co_await client.stream({.url = server.url()});
+    co_await client.close();
+    const auto rest = co_await cut.body().read().result();
+    co_return text + (!rest && rest.error().code() == Errc::closed ? ", closed" : "");
+  });
+  Peer peer = server.accept();
+  answer(peer, response("unwanted"));
+  answer(peer, response("wanted"));
+  answer(peer, head_of_length(100) + "part");
+  CHECK(outcome.get() == "wanted, closed");
+  CHECK(is_closed(peer));
+  CHECK(host.failures.lines() == Lines{});
+}
+
+TEST_CASE("the call that follows a streamed response with no body finds its connection free") {
+  const Host host(each_context_kind());
+  const ScriptedServer server;
+  const HttpClient client(host.context);
+  auto outcome = host.context.spawn([&]() -> Future<int> {
+    const StreamedResponse first = co_await client.stream({.url = server.url()});
+    const StreamedResponse second = co_await client.stream({.url = server.url()});
+    co_return second.status();
+  });
+  Peer peer = server.accept();
+  answer(peer, response("", "", 204));
+  answer(peer, response("", "", 202));
+  CHECK(outcome.get() == 202);
+}
+
+TEST_CASE("a reader that has been sent is not sent again as an empty body") {
+  const Host host(each_context_kind());
+  const ScriptedServer server;
+  const HttpClient client(host.context);
+  auto download = client.stream({.url = server.url()});
+  Peer source = server.accept_request();
+  source.send(response("text", "Connection: close\r\n"));
+  const gyre::net::Reader text = download.get().body();
+
+  auto call = client.post(server.url(), text);
+  Peer peer = server.accept_request();
+  CHECK(peer.read_through("\r\n\r\n") == "4\r\ntext\r\n0\r\n\r\n");
+  peer.send(response("try again", "", 503));
+  CHECK(call.get().status() == 503);
+
+  CHECK(failure_of(client.post(server.url(), text)).code() == Errc::invalid_argument);
+  peer.read_through("\r\n\r\n");
+  CHECK(peer.is_at_end());
+}
+
 TEST_CASE("a streamed body has no deadline while it moves, and fails when it stalls or is cut short") {
   const Host host(each_context_kind());
   const ScriptedServer server;
