@@ -64,7 +64,7 @@ void ResponseHead::set_field(std::string_view name, std::string_view value, bool
                                                         bool replaces) noexcept {
   if (equals_ignoring_case(name, connection)) {
     asks_to_close_ = list_has(value, "close") || (asks_to_close_ && !replaces);
-    return false;
+    return equals_ignoring_case(value, "upgrade");  // it goes with an Upgrade field (RFC 9110, section 7.8)
   }
   if (equals_ignoring_case(name, content_length)) {
     const std::optional<std::uint64_t> length = parse_length(trim(value));

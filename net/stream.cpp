@@ -239,7 +239,13 @@ Future<> Stream::write_from_elsewhere(std::string_view bytes, Content content) {
   if (ahead > limits_.limit) return overflow();
   in_transit_.fetch_add(weight, std::memory_order_relaxed);
   const bool is_accepted = context().submit([self = Ref(this), copy = net::Bytes(bytes), weight, content] {
-    if (self->output_ == State::open) self->put(copy, content);
+    if (self->output_ == State::open) {
+      self->put(copy, content);
+    } else if (self->output_ != State::failed) {  // its caller has been told that it was taken
+      report(&self->context(),
+             Error(Errc::invalid_argument,
+                   fmt::format("a write to {} came after another thread's end", self->describe())));
+    }
     self->in_transit_.fetch_sub(weight, std::memory_order_relaxed);
   });
   if (!is_accepted) return closed_error();

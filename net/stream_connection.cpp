@@ -106,8 +106,12 @@ void StreamConnection::on_output_moved() noexcept {
 // Closing.
 
 void StreamConnection::drain() noexcept {
-  is_draining_ = !announce_shutdown();
-  close_if_drained();
+  if (announce_shutdown()) return;
+  context().post([self = Ref(this)] {
+    if (self->wants_input()) self->receive();  // a request that has reached the kernel is in flight too
+    self->is_draining_ = true;
+    self->close_if_drained();
+  });
 }
 
 void StreamConnection::set_served(bool is_served) noexcept {
@@ -117,7 +121,9 @@ void StreamConnection::set_served(bool is_served) noexcept {
 
 void StreamConnection::close_if_drained() noexcept {
   if (!is_draining_ || is_handler_busy()) return;
-  if (is_served_ && (is_mid_pipe() || (has_delivered_ && !has_reader()))) return;
+  // What a pipe has read may yet be answered, by way of another.
+  const bool awaits_request = has_reader() || has_users_handler() || (wants_input() && !has_delivered_);
+  if (is_served_ && (is_mid_pipe() || !awaits_request)) return;
   is_draining_ = false;
   if (is_mid_pipe()) return abort(Error(Errc::closed, describe() + " was closed in the middle of a pipe"));
   close();

@@ -1,4 +1,4 @@
-// Sends back whatever it gets. The pipe reads only as fast as the client takes the echo, so a client that
+// Sends back whatever it gets. The next piece waits for the future of the last write, so a client that
 // never reads costs no memory.
 
 #include "command_line.hpp"
@@ -10,7 +10,9 @@ namespace {
 
 int run(const sample::Flags& flags) {
   gyre::Runtime runtime;
-  const auto echo = [](const gyre::net::Socket& socket) { return gyre::net::pipe(socket, socket); };
+  const auto echo = [](const gyre::net::Socket& socket) {
+    socket.on_data([socket](std::string_view bytes) { return socket.write(bytes); });
+  };
   const gyre::net::Server server =
       gyre::net::serve(runtime.get_or_create_context(), {.port = flags.port.value_or(7000)}, echo).get();
   gyre::log::info("Listening on {}", server.address().to_string());

@@ -104,8 +104,9 @@ Result<bool> Call::follow_redirect(int status, std::string_view field_lines) {
   Result<Url> next = request_.url().resolve(*location);
   if (!next) return Error(Errc::malformed, fmt::format("it redirects to a {}", next.error().what()));
   const bool leaves_tls = request_.url().is_secure && !next.value().is_secure;
-  const bool leaves_socket = !options.path.empty() && !next.value().has_origin_of(request_.url());
-  if (leaves_tls || leaves_socket) return false;
+  const bool is_for_one_origin =
+      !options.path.empty() || !options.tls.certificate.empty() || !options.tls.server_name.empty();
+  if (leaves_tls || (is_for_one_origin && !next.value().has_origin_of(request_.url()))) return false;
   if (redirects_++ == options.max_redirects) {
     return Error(Errc::limit_exceeded,
                  fmt::format("there are more than {} redirects", options.max_redirects));

@@ -61,6 +61,7 @@ Error refuse(Exchange& exchange, const Refusal& refusal) {
   if (refusal.status == 405) head.set_field("Allow", "GET", true);
   if (refusal.status == 426) {
     head.set_field("Upgrade", "websocket", true);
+    head.set_field("Connection", "Upgrade", false);
     head.set_field(version_field, version, true);
   }
   exchange.end(refusal.why);

@@ -20,6 +20,8 @@ class ServerContext final : public TlsContext, public std::enable_shared_from_th
     if (!protocols_.empty()) SSL_CTX_set_alpn_select_cb(context_.get(), choose_protocol, this);
     if (!settings.client_authorities.empty()) verify_clients(settings);
     SSL_CTX_set_num_tickets(context_.get(), 1);
+    // For TLS 1.2, only what 1.3 also has: a key exchange with forward secrecy, and authenticated encryption.
+    SSL_CTX_set_cipher_list(context_.get(), "ECDHE+AESGCM:ECDHE+CHACHA20");
   }
 
   Future<Transport> handshake(Context context, Transport transport, std::string /*host*/) override {
@@ -53,6 +55,8 @@ class ServerContext final : public TlsContext, public std::enable_shared_from_th
   }
 
   static int choose_credentials(SSL* session, void* self) noexcept {
+    // A ticket of TLS 1.2 holds its session's secret, under a key that lives as long as the server.
+    if (SSL_version(session) < TLS1_3_VERSION) SSL_set_options(session, SSL_OP_NO_TICKET);
     const std::vector<Credentials>& all = static_cast<const ServerContext*>(self)->credentials_;
     const char* host = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
     const auto found =

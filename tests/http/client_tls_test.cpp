@@ -81,6 +81,21 @@ TEST_CASE("a redirect from https to http is not followed") {
   CHECK_FALSE(plain.has_caller());
 }
 
+TEST_CASE("a client's certificate does not follow a redirect to another origin") {
+  const Host host;
+  const std::string other = fmt::format("https://127.0.0.1:{}/", serve_names(host, authority().server()));
+  const auto redirect = [other](const gyre::http::Request& request) {
+    request.response().status(302).header("Location", other).end();
+  };
+  const int port = gyre::http::serve(host.context, {.tls = authority().server()}, redirect).get().port();
+  const std::string url = fmt::format("https://127.0.0.1:{}/", port);
+  const auto [certificate, key] = authority().issue("caller", "DNS:caller.test");
+  const gyre::net::ClientTls known{
+      .trust = authority().certificate(), .certificate = certificate, .key = key};
+  CHECK(HttpClient(host.context, {.tls = known}).get(url).get().status() == 302);
+  CHECK(HttpClient(host.context, {.tls = authority().client()}).get(url).get().status() == 200);
+}
+
 TEST_CASE("the call's deadline covers the handshake") {
   const Host host(each_context_kind());
   const ScriptedServer silent;

@@ -55,6 +55,7 @@ TEST_CASE("a request that is no valid handshake is refused, and is no failure of
   const Reply old = answer_to(site, with(handshake(), ": 13", ": 8"));
   CHECK(old.status == 426);
   CHECK(old.value("Sec-WebSocket-Version") == "13");
+  CHECK(old.value("Connection") == "Upgrade");
   CHECK(site.failures.lines() == Lines{});
 }
 

@@ -183,6 +183,28 @@ TEST_CASE("closing lets a download finish") {
   closed.get();
 }
 
+TEST_CASE("closing waits for a coroutine that only writes, and not for one that only watches a handler") {
+  Host host(each_context_kind());
+  const auto watches = [](Socket socket) -> Future<> {
+    socket.on_data([socket](std::string_view bytes) { return socket.write(bytes); });
+    co_await socket.closed();
+  };
+  Client idle(host.serve(watches));
+  CHECK(echoes(idle));
+  Client client(host.serve([&](Socket socket) -> Future<> {
+    socket.write("first");
+    co_await host.context.sleep(1s);
+    socket.write("last");
+  }));
+  CHECK(client.read(5) == "first");
+  Future<> undeployed = host.runtime.undeploy(host.context.deployment_id());
+  CHECK(idle.is_at_end());
+  host.clock.advance(1s);
+  CHECK(client.read(4) == "last");
+  CHECK(client.is_at_end());
+  undeployed.get();
+}
+
 TEST_CASE("a part of a pipe does not pass for the whole") {
   Host host;
   Client source(host.listen());

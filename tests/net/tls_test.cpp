@@ -249,6 +249,21 @@ TEST_CASE("openssl s_client talks to the server, at the versions that it allows"
   CHECK_FALSE(is_greeted(host.serve(greet, {.tls = settings}), "-tls1_2"));
 }
 
+TEST_CASE("with TLS 1.2, the server keeps to modern ciphers and issues no ticket") {
+  Host host;
+  const int port =
+      host.serve([](const Socket& socket) { socket.end("greetings\n"); }, {.tls = authority().server()});
+  const auto shows = [&](const char* cipher, std::string_view text) {
+    Process client({"openssl", "s_client", "-ign_eof", "-tls1_2", "-cipher", cipher, "-connect",
+                    fmt::format("127.0.0.1:{}", port)});
+    client.wait();
+    return has_line(client, text);
+  };
+  CHECK(shows("DEFAULT", "greetings"));
+  CHECK_FALSE(shows("DEFAULT", "TLS session ticket"));
+  CHECK_FALSE(shows("ECDHE-ECDSA-AES128-SHA", "greetings"));
+}
+
 TEST_CASE("the client talks to openssl s_server") {
   const Host host(each_context_kind());
   const ServerTls files = authority().server();

@@ -22,9 +22,6 @@ TEST_CASE("tcp_proxy carries bytes and their end to echo_server and back") {
   CHECK(client.read(50'000) == pattern(50'000));
   CHECK(client.is_at_end());
 
-  Client idle(port);
-  idle.send("x");
-  CHECK(idle.read(1) == "x");
   proxy.interrupt();
   echo.interrupt();
 }
