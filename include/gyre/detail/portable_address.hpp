@@ -12,18 +12,18 @@ struct PortableAddress {
 
   template <class Body, class Reply>
   explicit PortableAddress(const Address<Body, Reply>& address) : key(Access::state(address)) {
-    static_assert(nats::Portable<Body>,
+    static_assert(gyre::nats::Portable<Body>,
                   "the body of a shared address needs a gyre::nats::Codec, with encode() and decode()");
-    static_assert(nats::Portable<Stored<Reply>>,
+    static_assert(gyre::nats::Portable<Stored<Reply>>,
                   "the reply of a shared address needs a gyre::nats::Codec, with encode() and decode()");
-    if constexpr (nats::Portable<Body> && nats::Portable<Stored<Reply>>) {
+    if constexpr (gyre::nats::Portable<Body> && gyre::nats::Portable<Stored<Reply>>) {
       encode_body = encode<Body>;
       encode_reply = encode<Stored<Reply>>;
       decode_body = [](std::string_view bytes) {
-        return Ref<Envelope>::adopt(new EnvelopeOf<Body>(nats::Codec<Body>::decode(bytes)));
+        return Ref<Envelope>::adopt(new EnvelopeOf<Body>(gyre::nats::Codec<Body>::decode(bytes)));
       };
       decode_reply = [](std::string_view bytes, ReplyTo to) {
-        Stored<Reply> value = nats::Codec<Stored<Reply>>::decode(bytes);
+        Stored<Reply> value = gyre::nats::Codec<Stored<Reply>>::decode(bytes);
         to.answer([request = to.request, value = std::move(value)]() mutable {
           static_cast<RequestState<Reply>*>(request)->take_reply(value);
         });
@@ -41,7 +41,7 @@ struct PortableAddress {
  private:
   template <class T>
   static std::string_view encode(const void* value, std::string& scratch) {
-    auto bytes = nats::Codec<T>::encode(*static_cast<const T*>(value));
+    auto bytes = gyre::nats::Codec<T>::encode(*static_cast<const T*>(value));
     if constexpr (std::is_same_v<decltype(bytes), std::string_view>) {
       return bytes;
     } else {
