@@ -22,12 +22,16 @@ from_conda() {
 
 # borrow NAME HEADERS: copies the system's libNAME, if it has one, since conda-forge does not.
 borrow() {
+  local library needed
   pkg-config --exists "lib$1" || return 0
   cp -R "$(pkg-config --variable=includedir "lib$1")/$2" "$tools/include"
-  cp -P "$(pkg-config --variable=libdir "lib$1")/lib$1".so* "$tools/lib"
-  # Its own dependencies stay where they are, out of the linker's sight.
-  describe_library "$tools/lib/pkgconfig" "lib$1" "$(pkg-config --modversion "lib$1")" \
-    "-L$tools/lib -l$1 -Wl,--allow-shlib-undefined"
+  library=$(pkg-config --variable=libdir "lib$1")/lib$1.so
+  cp -P "$library"* "$tools/lib"
+  # What it needs comes along, but for the C library.
+  for needed in $(ldd "$library" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\./ { print $3 }'); do
+    [ -e "$tools/lib/${needed##*/}" ] || cp "$needed" "$tools/lib"
+  done
+  describe_library "$tools/lib/pkgconfig" "lib$1" "$(pkg-config --modversion "lib$1")" "-L$tools/lib -l$1"
 }
 
 # describe_library FOLDER NAME VERSION LINK_FLAGS: writes a pkg-config file for a library with headers in `tools`.
