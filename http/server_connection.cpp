@@ -52,7 +52,7 @@ void ServerConnection::read_messages(std::string_view& input) {
 inline bool ServerConnection::read_head(std::string_view& input) {
   while (!input.empty() && (input.front() == '\r' || input.front() == '\n')) input.remove_prefix(1);
   if (input.empty()) return false;
-  if (!reading_) reading_.reset(new Reading);
+  if (!reading_) reading_ = std::make_unique<Reading>();
 
   const auto [is_complete, refusal] = reading_->read_head(input, server().options());
   if (refusal != 0) refuse(refusal);
@@ -100,9 +100,10 @@ bool ServerConnection::read_body(std::string_view& input) {
     refusal = progress.status == Status::malformed ? 400 : 431;
   } else if (reading_->buffer) {
     refusal = server().refusal_to_buffer(reading_->buffer->bytes().size(), progress.data.size());
-  } else if (incoming() == nullptr &&
-             (reading_->skipped += progress.data.size()) > server().options().max_body) {
-    refusal = 413;  // it has been answered, so this only ends the connection
+  } else if (incoming() == nullptr) {
+    reading_->skipped += progress.data.size();
+    // It has been answered, so this only ends the connection.
+    if (reading_->skipped > server().options().max_body) refusal = 413;
   }
   if (refusal != 0) {
     refuse(refusal);

@@ -44,7 +44,7 @@ template <class F>
 void accept_for_ever(Acceptor& acceptor, const F& serve) {
   acceptor.async_accept([&](asio::error_code failure, Socket socket) {
     if (!failure) {
-      socket.set_option(asio::ip::tcp::no_delay(true), failure);
+      socket.set_option(asio::ip::tcp::no_delay(true));
       serve(std::move(socket));
     }
     accept_for_ever(acceptor, serve);

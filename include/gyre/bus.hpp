@@ -13,7 +13,8 @@ class Consumer {
   /// A handle to no consumer.
   Consumer() noexcept = default;
 
-  /// Ready once every node of the cluster can reach it. For an address that is not clustered, that is at once.
+  /// Ready once every node of the cluster can reach it. For an address that is not clustered, that is at
+  /// once.
   [[nodiscard]] Future<> registered() const;
 
   /// Keeps its messages in its mailbox. It still gets its share of what is sent.

@@ -58,7 +58,7 @@ command_current() {
 write_cross_file() {
   local folder=$1 name
   mkdir -p "$folder"
-  for name in fmt simdjson openssl zlib doctest libllhttp libnats; do
+  for name in fmt simdjson openssl libcrypto zlib doctest libllhttp libnats; do
     pkg-config --exists $name || continue
     describe_library "$folder" $name "$(pkg-config --modversion $name)" ''
   done

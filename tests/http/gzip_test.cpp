@@ -7,7 +7,6 @@
 
 using namespace support;
 using namespace std::chrono_literals;
-using gyre::http::Request;
 using gyre::http::Response;
 
 namespace {
