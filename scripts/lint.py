@@ -18,7 +18,7 @@ def project_files() -> list[Path]:
 
 
 def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
-    """One check for each source. Headers are checked as part of the sources that include them."""
+    """One check for each unit that the build compiles. Headers and merged sources are checked as its parts."""
     database = json.loads((build / "compile_commands.json").read_text("utf-8"))
     # Only the compiler that made a precompiled header can read it. Going without also shows a missing #include.
     for entry in database:
@@ -27,12 +27,16 @@ def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
 
     compiled = {Path(entry["directory"], entry["file"]).resolve() for entry in database}
-    sources = [path for path in files if path.suffix == ".cpp"]
+    unit_of = {(unit.parent / part).resolve(): unit for unit in compiled if "-unity" in unit.name
+               for part in re.findall(r"#include<(.*)>", unit.read_text("utf-8"))}
+    sources = dict.fromkeys(unit_of.get(path, path) for path in files if path.suffix == ".cpp")
     # The flags may be meant for GCC. The macros of doctest and Google Benchmark use __COUNTER__.
     command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-unknown-warning-option",
-               "--extra-arg=-Wno-c2y-extensions"]
+               "--extra-arg=-Wno-c2y-extensions", f"--config-file={ROOT / '.clang-tidy'}"]
+    merged = ["--checks=-bugprone-suspicious-include", r"--header-filter=\.[ch]pp$"]
     # A source that is not built here gets its neighbours' flags, and is skipped only if it lacks a header.
-    return [Check(f"clang-tidy {path.relative_to(ROOT)}", [*command, str(path)],
+    return [Check(f"clang-tidy {path.relative_to(ROOT)}",
+                  [*command, *(merged if "-unity" in path.name else []), str(path)],
                   excuse="" if path in compiled else "file not found") for path in sources]
 
 

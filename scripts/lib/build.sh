@@ -70,8 +70,14 @@ run_tests() {
   # macOS allows 256 open files unless asked, which is too few for the tests with many connections.
   [ "$(ulimit -n)" = unlimited ] || [ "$(ulimit -n)" -ge 4096 ] || ulimit -Sn 4096 || true
   # Meson builds just what the chosen tests need, but it takes no limit on jobs.
+  [ $# -gt 0 ] || compile_merged "$folder" || return
   [ $# -gt 0 ] || compile "$folder" meson-test-prereq || return
   meson test -C "$folder" --print-errorlogs "$@"
+}
+
+# Prints the name of a linker that takes a third of the default one's time, if the compiler has it.
+fast_linker() {
+  if have_lld >/dev/null 2>&1; then echo lld; fi
 }
 
 # run_sanitized_tests FOLDER SANITIZERS [ARGS...]
@@ -79,9 +85,8 @@ run_sanitized_tests() {
   local folder=$1 kinds=$2 common symbolizer
   shift 2
   # Compiling takes far longer than the tests do, so no optimisation and only line tables.
-  configure "$folder" -Dtests=enabled -Db_sanitize="$kinds" -Db_lundef=false -Doptimization=0 \
+  CXX_LD=$(fast_linker) configure "$folder" -Dtests=enabled -Db_sanitize="$kinds" -Db_lundef=false -Doptimization=0 \
     -Dcpp_args="$CXXFLAGS -g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" -Dmerge_sources=true
-  compile_merged "$folder"
   # Reports go to files, where they count even if they come from a child process whose output a test swallows.
   common="halt_on_error=1:print_summary=1:log_path='$folder/meson-logs/sanitizer'"
   if symbolizer=$(command -v "$(find_symbolizer)"); then

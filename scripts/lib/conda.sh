@@ -49,7 +49,6 @@ command_current() {
   say "GCC $($CXX -dumpversion), Meson $(meson --version), fmt $(pkg-config --modversion fmt)," \
     "simdjson $(pkg-config --modversion simdjson), OpenSSL $(pkg-config --modversion openssl)"
   configure "$folder" -Dtests=enabled -Dtls=enabled -Ddefault_library=shared -Doptimization=0 -Dmerge_sources=true
-  compile_merged "$folder"
   run_tests "$folder" "$@" || status=1
   python3 "$scripts/tally.py" "$folder" && return $status
 }

@@ -12,7 +12,7 @@ test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openss
 bench_needs=(nats-server benchmark asio libuv h2o nginx libcurl)
 jvm_needs=(jdk netty)
 # Things work without these, so their absence is only mentioned.
-optional_needs=" libnats libdw symbolizer asio libuv h2o libcurl jdk netty "
+optional_needs=" libnats libdw symbolizer lld asio libuv h2o libcurl jdk netty "
 # Debian's packages of these start a server that listens on every interface, now and at each boot. So they are not
 # installed: the program alone is taken out of the package.
 unpacked_needs=" nats-server promtool "
@@ -102,6 +102,8 @@ have_symbolizer() {
   [ "$system" = Darwin ] || [ -z "$(clang_version)" ] || have "$(find_symbolizer)"
 }
 
+have_lld() { try_compile "$(find_compiler)" 'int main() {}' -fuse-ld=lld -o /dev/null; }
+
 find_symbolizer() { $(find_compiler) -print-prog-name=llvm-symbolizer; }
 
 is_met() {
@@ -128,6 +130,7 @@ is_met() {
     netty) [ "$system" != Linux ] || [ -f /usr/share/java/netty-transport.jar ] ;;
     sanitizers) have_sanitizers ;;
     symbolizer) have_symbolizer ;;
+    lld) [ "$system" != Linux ] || [ -z "$(clang_version)" ] || have_lld ;;
     clang-format | clang-tidy | llvm-nm) llvm_tool "$1" ;;
   esac >/dev/null 2>&1
 }
@@ -157,6 +160,7 @@ apt_package() {
     # Before llhttp had a library package, its C sources came in the one for Node.js.
     llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
     sanitizers) echo "libclang-rt-$(clang_version)-dev" ;;
+    lld) echo "lld-$(clang_version)" ;;
     symbolizer) echo "llvm-$(clang_version)" ;;
     clang-format | clang-tidy) echo "$1-$(llvm_release "$1")" ;;
     *) echo "$1" ;;
