@@ -42,7 +42,7 @@ Step send_once(int socket, int file, off_t offset, std::size_t size) noexcept {
 }
 
 /// While it is on, only full segments leave. A socket that is not TCP's refuses it, which does no harm.
-void set_cork([[maybe_unused]] int socket, [[maybe_unused]] bool is_on) noexcept {
+[[maybe_unused]] void set_cork([[maybe_unused]] int socket, [[maybe_unused]] bool is_on) noexcept {
 #ifdef __linux__
   const int value = is_on ? 1 : 0;
   ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
