@@ -16,7 +16,7 @@ constexpr std::string_view accepts = "Accept-Encoding: gzip\r\n";
 gyre::http::ServerOptions with_gzip() { return {.gzip = {.enabled = true, .level = 1}}; }
 
 std::string digits(std::size_t size) {
-  std::minstd_rand random(size);
+  std::minstd_rand random(static_cast<std::uint32_t>(size));
   std::string text(size, '0');
   for (char& digit : text) digit = static_cast<char>('0' + random() % 10);
   return text;

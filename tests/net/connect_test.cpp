@@ -56,6 +56,7 @@ TEST_CASE("every address of a name is tried") {
   }
 }
 
+#ifdef __linux__
 TEST_CASE("an address that does not answer holds the next up for a moment, and one deadline covers all") {
   if (!has_ipv6()) return;
   Host host(each_context_kind());
@@ -72,7 +73,6 @@ TEST_CASE("an address that does not answer holds the next up for a moment, and o
     });
     return connecting.result().get();
   };
-#ifdef __linux__
   const gyre::Result<Socket> stuck =
       ticking(host.connect({.port = port, .host = order[0].host(), .timeout = 1s}));
   CHECK(stuck.error().code() == Errc::timeout);
@@ -82,8 +82,8 @@ TEST_CASE("an address that does not answer holds the next up for a moment, and o
   const gyre::Result<Socket> second =
       ticking(host.connect({.port = port, .host = "both.test", .timeout = 24h}));
   CHECK(second.value().remote_address().host() == order[1].host());
-#endif
 }
+#endif
 
 TEST_CASE("a lookup that hangs keeps neither a deadline, nor other names, nor the exit waiting") {
   {
