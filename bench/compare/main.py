@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
             # One quick round only shows that everything works.
             chosen = with_netty(chosen, cleanup, warms_up=not arguments.quick or arguments.rounds > 1)
         chosen = [each for each in chosen if arguments.contenders.search(each.contender)]
-        failures = measure(chosen, arguments.rounds, 0.01 if arguments.quick else 0.05, results)
+        results.failures = measure(chosen, arguments.rounds, 0.01 if arguments.quick else 0.05, results)
 
     print(as_text([each for section in compare_all(results).values() for each in section]))
     results.save(arguments.json)
@@ -80,9 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
         chart = arguments.build / "bench/chart.svg"
         chart.write_text(draw(headlines), "utf-8")
         print(f"The chart is in {chart}")
-    for failure in failures:
+    for failure in results.failures:
         print(f"FAILED: {failure}")
-    return 1 if failures else 0
+    return 1 if results.failures else 0
 
 
 def main() -> int | str:

@@ -56,7 +56,7 @@ class Jvm:
         if self.process is None:
             self.start()
         if self.process.poll() is not None:
-            raise RunFailed(f"{self.source} has ended")
+            raise RunFailed(f"{self.source} has ended with the status {self.process.wait()}")
         self.process.send_signal(signal.SIGCONT)
         try:
             yield
@@ -66,7 +66,7 @@ class Jvm:
     def read_line(self) -> str:
         line = self.process.stdout.readline()
         if not line:
-            raise RunFailed(f"{self.source} has ended")
+            raise RunFailed(f"{self.source} has ended with the status {self.process.wait()}")
         return line.strip()
 
 

@@ -58,6 +58,8 @@ def filled(page: str, parts: dict[str, str]) -> str:
 
 def publish(new: Results) -> list[Path]:
     """Returns the files that it wrote."""
+    if new.failures:
+        raise CannotPublish(f"a ratio to the peers that are left could flatter Gyre: {new.failures[0]}")
     results = merged(new)
     sections = compare_all(results)
     parts = {name: as_markdown(comparisons) for name, comparisons in sections.items()}

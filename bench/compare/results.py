@@ -23,6 +23,7 @@ class Results:
     machine: str
     quick: bool = False
     filtered: bool = False
+    failures: list[str] = field(default_factory=list)
     rows: dict[str, Figures] = field(default_factory=dict)
 
     def add(self, row: str, contender: str, sample: Sample) -> None:
