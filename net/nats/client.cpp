@@ -10,6 +10,18 @@
 #include <csignal>
 #include <mutex>
 
+// Before 3.13 the client exports the function behind its `SendMsg`, but does not declare it. It is the same
+// in each of those releases. Their only other way to write now is a flush, whose ping slows a request by a
+// quarter.
+#if NATS_VERSION_NUMBER < 0x030D00
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" natsStatus natsConn_publish(natsConnection*, natsMsg*, const char* reply_subject, bool at_once);
+static natsStatus natsConnection_SendMsg(natsConnection* connection, natsMsg* message) {
+  return natsConn_publish(connection, message, nullptr, true);
+}
+// NOLINTEND(readability-identifier-naming)
+#endif
+
 namespace gyre::detail::nats {
 namespace {
 
@@ -43,17 +55,30 @@ void set_tls(natsOptions* options, const gyre::nats::TlsOptions& tls) {
   if (!tls.server_name.empty()) check(natsOptions_SetExpectedHostname(options, tls.server_name.c_str()));
 }
 
-natsStatus make_message(OwnedMessage& made, const char* subject, const char* reply_subject, Field field,
-                        std::string_view payload) noexcept {
+natsStatus pass_as_message(natsStatus (*call)(natsConnection*, natsMsg*), natsConnection& connection,
+                           const Outgoing& outgoing, MessageBin& bin) {
+  const auto& [subject, reply_subject, field, payload] = outgoing;
   natsMsg* message = nullptr;
-  const natsStatus status =
+  natsStatus status =
       natsMsg_Create(&message, subject, reply_subject, payload.data(), static_cast<int>(payload.size()));
-  made.reset(message);
-  if (status != NATS_OK || *field.value == '\0') return status;
-  return natsMsgHeader_Set(message, field.name, field.value);
+  if (status != NATS_OK) return status;
+  if (*field.value != '\0') status = natsMsgHeader_Set(message, field.name, field.value);
+  if (status == NATS_OK) status = call(&connection, message);
+  bin.add(OwnedMessage(message));
+  return status;
 }
 
 }  // namespace
+
+void MessageBin::add(OwnedMessage message) {
+  constexpr std::size_t bytes_beside_payload = 256;
+  constexpr std::size_t most_bytes = std::size_t{64} << 10U;
+  bytes_ += bytes_beside_payload + payload_of(*message).size();
+  messages_.push_back(std::move(message));
+  if (bytes_ < most_bytes) return;
+  messages_.clear();
+  bytes_ = 0;
+}
 
 // Opening the client makes the whole process ignore SIGPIPE, which is the host's to decide. So that is
 // undone, and the signal is blocked on this thread instead, and thereby on each that the client starts from
@@ -146,29 +171,17 @@ std::vector<ServerUrl> discovered_servers(natsConnection& connection) {
   return servers;
 }
 
-natsStatus publish(natsConnection& connection, const char* subject, const char* reply_subject, Field field,
-                   std::string_view payload) noexcept {
+natsStatus publish(natsConnection& connection, const Outgoing& outgoing, MessageBin& bin) {
+  const auto& [subject, reply_subject, field, payload] = outgoing;
+  if (*field.value != '\0') return pass_as_message(natsConnection_PublishMsg, connection, outgoing, bin);
   const auto size = static_cast<int>(payload.size());
   const char* bytes = payload.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  if (*field.value == '\0') {
-    if (reply_subject == nullptr) return natsConnection_Publish(&connection, subject, bytes, size);
-    return natsConnection_PublishRequest(&connection, subject, reply_subject, bytes, size);
-  }
-  OwnedMessage message;
-  const natsStatus status = make_message(message, subject, reply_subject, field, payload);
-  return status == NATS_OK ? natsConnection_PublishMsg(&connection, message.get()) : status;
+  if (reply_subject == nullptr) return natsConnection_Publish(&connection, subject, bytes, size);
+  return natsConnection_PublishRequest(&connection, subject, reply_subject, bytes, size);
 }
 
-// A request is the one call that writes at once with no ping. This one waits for no answer.
-natsStatus publish_at_once(natsConnection& connection, const char* subject, Field field,
-                           std::string_view payload) noexcept {
-  OwnedMessage message;
-  natsStatus status = make_message(message, subject, nullptr, field, payload);
-  natsMsg* answer = nullptr;
-  if (status == NATS_OK) status = natsConnection_RequestMsg(&answer, &connection, message.get(), 0);
-  natsMsg_Destroy(answer);
-  // A write that times out breaks the connection, which is reported as such.
-  return status == NATS_TIMEOUT || status == NATS_NO_RESPONDERS ? NATS_OK : status;
+natsStatus publish_at_once(natsConnection& connection, const Outgoing& outgoing, MessageBin& bin) {
+  return pass_as_message(natsConnection_SendMsg, connection, outgoing, bin);
 }
 
 // A flush cannot stand in for this even on one connection: once any flush has timed out, the client takes

@@ -36,6 +36,16 @@ using OwnedConnection = std::unique_ptr<natsConnection, Destroy<natsConnection_D
 using OwnedSubscription = std::unique_ptr<natsSubscription, Destroy<natsSubscription_Destroy>>;
 using OwnedMessage = std::unique_ptr<natsMsg, Destroy<natsMsg_Destroy>>;
 
+/// Frees messages many at a time, since the client wakes a thread of its own to do it. For one thread.
+class MessageBin {
+ public:
+  void add(OwnedMessage message);
+
+ private:
+  std::vector<OwnedMessage> messages_;
+  std::size_t bytes_ = 0;
+};
+
 /// Readies the client and the calling thread for each other, for as long as it lives.
 class ClientThread {
  public:
@@ -72,13 +82,19 @@ std::string place_of(natsConnection& connection);
 /// The servers that the cluster has told of, beyond those in the options.
 std::vector<ServerUrl> discovered_servers(natsConnection& connection);
 
-/// `reply_subject` may be null, and a field with no value is left out.
-natsStatus publish(natsConnection& connection, const char* subject, const char* reply_subject, Field field,
-                   std::string_view payload) noexcept;
+/// A message for a server.
+struct Outgoing {
+  const char* subject;
+  const char* reply_subject = nullptr;
+  Field field = {.name = "", .value = ""};  ///< With no value, it is left out.
+  std::string_view payload = {};
+};
 
-/// As `publish`, but it leaves now, with all that the client holds. Its reply subject is one of the client's.
-natsStatus publish_at_once(natsConnection& connection, const char* subject, Field field,
-                           std::string_view payload) noexcept;
+/// The client may hold it for a millisecond, to gather more.
+natsStatus publish(natsConnection& connection, const Outgoing& outgoing, MessageBin& bin);
+
+/// It leaves now, with all that the client holds.
+natsStatus publish_at_once(natsConnection& connection, const Outgoing& outgoing, MessageBin& bin);
 
 /// Whether a message from `sender` to a new subscription of `receiver` arrives within `limit`. If so, the
 /// sender's server knows all that the receiver subscribed to before, since servers pass that on in order.

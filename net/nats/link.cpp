@@ -60,7 +60,6 @@ OwnedConnection Link::open() {
   check(natsOptions_UseGlobalMessageDelivery(options, true));
   constexpr int bytes_in_a_system_call = 128 << 10;
   check(natsOptions_SetIOBufSize(options, bytes_in_a_system_call));
-  check(natsOptions_SetCustomInboxPrefix(options, (echo_prefix_ + "inbox").c_str()));
 
   check(natsOptions_SetDisconnectedCB(
       options, [](natsConnection*, void* self) { link_of(self).on_disconnected(); }, this));
@@ -96,14 +95,7 @@ void Link::close() noexcept {
 void Link::run() {
   Outbox& outbox = node_.outbox();
   while (!outbox.has_stopped_waiting()) {
-    if (carry_letters()) continue;
-    if (std::exchange(needs_flush_, false)) {
-      // The client holds what it is given for a millisecond, unless it is flushed or is set to make a system
-      // call for each message. A flush writes at once, and its wait for the server's answer is cut short.
-      natsConnection_FlushTimeout(connection_.get(), 1);
-    } else {
-      outbox.wait_for_letters();
-    }
+    if (!carry_letters()) outbox.wait_for_letters();
   }
 
   carry_letters();
@@ -124,7 +116,6 @@ bool Link::carry_letters() {
   std::uint64_t reported = batch_.position();
   while (const std::optional<Letter> letter = batch_.next()) {
     has_given_up_ = has_given_up_ || !outbox.wait_for_connection();
-    needs_flush_ = true;
     carry(*letter);
     if (!has_given_up_ && batch_.position() >= reported + bytes_between_reports)
       outbox.make_room(reported = batch_.position());
@@ -153,21 +144,24 @@ void Link::write(const Letter& letter) {
 
   const bool is_answer = letter.kind == Kind::reply || letter.kind == Kind::failure;
   // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): they end in a zero
-  const char* subject =
-      is_answer ? letter.reply_subject.data() : letter.channel->subject(message_kind_of(letter)).c_str();
-  const Field field{.name = is_answer ? error_field : headers_field, .value = letter.field_value.data()};
+  Outgoing outgoing{
+      .subject =
+          is_answer ? letter.reply_subject.data() : letter.channel->subject(message_kind_of(letter)).c_str(),
+      .reply_subject =
+          is_answer || letter.kind == Kind::publish ? nullptr : subscriptions_->reply_subject_for(letter),
+      .field = {.name = is_answer ? error_field : headers_field, .value = letter.field_value.data()},
+      .payload = letter.payload};
   // NOLINTEND(bugprone-suspicious-stringview-data-usage)
-  const char* reply_subject =
-      is_answer || letter.kind == Kind::publish ? nullptr : subscriptions_->reply_subject_for(letter);
 
-  needs_flush_ = !is_answer || !batch_.is_at_end();
-  natsStatus status = needs_flush_ ? publish(*connection_, subject, reply_subject, field, letter.payload)
-                                   : publish_at_once(*connection_, subject, field, letter.payload);
-  if (status == NATS_OK && letter.is_checked_send()) [[unlikely]]
-    status = publish(*connection_, reply_subject, nullptr, {.name = "", .value = ""}, {});
+  natsStatus status = NATS_OK;
+  if (letter.is_checked_send()) [[unlikely]] {
+    status = publish(*connection_, outgoing, bin_);
+    outgoing = {.subject = outgoing.reply_subject};  // its marker
+  }
+  if (status == NATS_OK)
+    status = (batch_.is_at_end() ? publish_at_once : publish)(*connection_, outgoing, bin_);
   if (status == NATS_OK) [[likely]]
     return;
-  needs_flush_ = true;
   // The server may have a lower limit than the one that there was when this was queued.
   const bool is_too_large = status == NATS_MAX_PAYLOAD;
   give_up(letter, is_too_large ? std::make_error_code(std::errc::message_size) : Errc::closed,

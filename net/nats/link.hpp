@@ -39,8 +39,8 @@ class Link {
   Node& node_;
   std::string echo_prefix_;
   Outbox::Batch batch_;
+  MessageBin bin_;
   bool has_given_up_ = false;
-  bool needs_flush_ = false;
 
   std::mutex mutex_;  ///< For what the client's events touch: all below.
   std::condition_variable closed_;

@@ -122,13 +122,16 @@ const char* Subscriptions::reply_subject_for(const Letter& letter) {
 
 void Subscriptions::on_message(natsConnection* /*connection*/, natsSubscription* handle, natsMsg* message,
                                void* closure) {
-  const OwnedMessage owned(message);
   auto& subscription = *static_cast<Subscription*>(closure);
   Subscriptions& self = subscription.owner;
   if (self.has_overflowed_.load(std::memory_order_relaxed)) [[unlikely]]
     self.count_dropped(subscription, handle);
-  if (subscription.channel == nullptr) return self.receive_reply(*message);
-  subscription.channel->receive(*message, subscription.kind, self.context_);
+  if (subscription.channel == nullptr) {
+    self.receive_reply(*message);
+  } else {
+    subscription.channel->receive(*message, subscription.kind, self.context_);
+  }
+  self.bin_.add(OwnedMessage(message));
 }
 
 /// Messages are dropped only while others wait, so this is called again after each drop.

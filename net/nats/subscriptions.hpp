@@ -61,6 +61,7 @@ class Subscriptions {
   const std::string reply_prefix_;
   std::string reply_subject_;
   std::atomic<bool> has_overflowed_ = false;
+  MessageBin bin_;  ///< For the delivery thread.
 
   std::mutex mutex_;
   std::condition_variable one_ended_;
