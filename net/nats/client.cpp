@@ -1,6 +1,7 @@
 #include <net/nats/client.hpp>
 
 #include <net/nats/close_on_exec.hpp>
+#include <net/nats/credentials_file.hpp>
 
 #include <fmt/format.h>
 
@@ -43,8 +44,7 @@ void set_credentials(natsOptions* options, const Settings& settings) {
   if (!settings.user.empty())
     check(natsOptions_SetUserInfo(options, settings.user.c_str(), settings.password.c_str()));
   if (!settings.token.empty()) check(natsOptions_SetToken(options, settings.token.c_str()));
-  if (!settings.credentials_file.empty())
-    check(natsOptions_SetUserCredentialsFromFiles(options, settings.credentials_file.c_str(), nullptr));
+  if (!settings.credentials_file.empty()) check(use_credentials_file(*options, settings.credentials_file));
 }
 
 void set_tls(natsOptions* options, const gyre::nats::TlsOptions& tls) {

@@ -67,7 +67,8 @@ std::string last_complaint(natsConnection& connection);
 /// At least one.
 std::int64_t to_milliseconds(Duration duration) noexcept;
 
-/// For connecting to one of `servers` with the credentials and TLS of `settings`.
+/// For connecting to one of `servers` with the credentials and TLS of `settings`, which outlives the
+/// connection.
 OwnedOptions make_options(const Settings& settings, std::span<const ServerUrl> servers);
 
 /// Throws if no server takes the connection.

@@ -2,9 +2,9 @@
 
 #include <gyre/nats.hpp>
 
+#include <net/nats/connect_within.hpp>
 #include <net/nats/link.hpp>
 #include <runtime/runtime_core.hpp>
-#include <runtime/text.hpp>
 
 #include <fmt/format.h>
 
@@ -43,9 +43,13 @@ class Membership final : private Resource, public std::enable_shared_from_this<M
   void run() {
     try {
       const ClientThread client;
-      Link link(*node_, core_of(context_));
+      const Settings& settings = node_->settings();
+      const std::unique_ptr<Link> link = connect_within(
+          settings.server_timeout * (settings.servers.size() + 1), [self = shared_from_this()] {
+            return std::make_unique<Link>(*self->node_, core_of(self->context_));
+          });
       if (!joined_.complete(Access::make<Cluster>(node_))) node_->end("joining the cluster was given up");
-      link.run();
+      link->run();
     } catch (...) {
       fail(Error::from_exception());
     }
@@ -90,20 +94,13 @@ Future<Cluster> join(Runtime& runtime, gyre::nats::Options options, std::vector<
   RuntimeCore& core = *Access::state(runtime);
   try {
     Settings settings(std::move(options));
-    // The client puts no limit on a TLS handshake or on resolving a name.
-    const Duration limit = settings.server_timeout * (settings.servers.size() + 1);
-    const Error too_late(Errc::timeout, fmt::format("join cluster \"{}\" at {}: no answer within {}",
-                                                    settings.name, settings.places(), to_text(limit)));
-
     const Promise<Cluster> joined = core.promise_for_caller<Cluster>();
     Future<Cluster> cluster = joined.future();
     // On the lane of `gyre-futures`, which is no host's and runs no verticle.
     const Context context = ContextState::make(core, *core.lanes().back(), {});
     const auto membership = std::make_shared<Membership>(context, std::move(settings), joined);
     if (!context.run_on_context([membership] { membership->start(); })) joined.fail(closed_error());
-    const Timer deadline = context.set_timer(limit, [joined, too_late] { joined.fail(too_late); });
-    return cluster.on_complete([deadline, addresses = std::move(addresses)](const Result<Cluster>& result) {
-      deadline.cancel();
+    return cluster.on_complete([addresses = std::move(addresses)](const Result<Cluster>& result) {
       if (result) share_or_leave(*Access::state(result.value()), addresses);
       return result;
     });

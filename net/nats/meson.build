@@ -11,6 +11,7 @@ layer = {
     'client.cpp',
     'close_on_exec.cpp',
     'cluster.cpp',
+    'credentials_file.cpp',
     'link.cpp',
     'losses.cpp',
     'node.cpp',

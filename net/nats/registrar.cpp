@@ -2,6 +2,7 @@
 
 #include <gyre/log.hpp>
 #include <net/nats/channel.hpp>
+#include <net/nats/connect_within.hpp>
 #include <runtime/text.hpp>
 
 #include <fmt/format.h>
@@ -94,7 +95,7 @@ Result<> Registrar::wait_for_servers() try {
 
 Result<> Registrar::ask_witness(const ServerUrl& server, bool is_discovered) {
   const Settings& settings = node_.settings();
-  const OwnedOptions options = make_options(settings, std::span(&server, 1));
+  OwnedOptions options = make_options(settings, std::span(&server, 1));
   check(natsOptions_SetAllowReconnect(options.get(), false));
   check(natsOptions_SetSendAsap(options.get(), true));
   // Of a server that it was told of by number, the client too expects the name that it connected to.
@@ -104,7 +105,9 @@ Result<> Registrar::ask_witness(const ServerUrl& server, bool is_discovered) {
 
   OwnedConnection witness;
   try {
-    witness = connect(*options);
+    witness = connect_within(
+        2 * settings.server_timeout,
+        [node = node_.shared_from_this(), options = std::move(options)] { return connect(*options); });
   } catch (const Error& error) {
     // It is down, and learns all when it comes back; or it is out of this node's sight.
     log::debug("Cluster \"{}\" cannot ask {}: {}", settings.name, server.place(), error.what());

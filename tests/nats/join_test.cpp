@@ -1,6 +1,7 @@
 // Options, credentials and TLS.
 
 #include <net/nats/settings.hpp>
+#include <tests/nats/operator.hpp>
 #include <tests/nats/servers.hpp>
 
 #include <fcntl.h>
@@ -122,6 +123,19 @@ TEST_CASE("a server that never speaks is given up") {
   CHECK(refusal_of(options).code() == Errc::timeout);
 }
 
+TEST_CASE("a TLS handshake that is stuck holds up neither the join nor the close") {
+  const HeldPort stuck;
+  stuck.listen();
+  Options options = options_for(url_of(stuck));
+  options.server_timeout = 500ms;
+  gyre::Runtime runtime{{.loops = 1}};
+  gyre::Future<gyre::nats::Cluster> joined = gyre::nats::join(runtime, options);
+  Client server = stuck.accept();
+  server.send("INFO {\"tls_required\":true}\r\n");
+  CHECK(failure_of(std::move(joined)).code() == Errc::timeout);
+  CHECK(runtime.close().result().get());
+}
+
 TEST_CASE("a verticle may join, and the cluster outlasts it") {
   const NatsServer nats;
   gyre::Runtime runtime{{.loops = 1}};
@@ -172,11 +186,36 @@ TEST_CASE("credentials") {
   options.password = "p@ss";
   CHECK(works(options));
   CHECK(works(options_for("nats://ada:p@ss@" + nats.place())));
+}
 
+TEST_CASE("a .creds file, however it was saved") {
+  const Operator trusted;
+  const NatsServer nats(trusted.configuration);
   const Folder folder;
-  options = options_for(nats.url());
+  Options options = options_for(nats.url());
+  const auto with_file = [&](const std::string& text) {
+    options.credentials_file = folder.write("user.creds", text);
+    return options;
+  };
+  CHECK(refusal_of(options).code() == std::errc::permission_denied);
+  CHECK(refusal_of(with_file(Operator().credentials)).code() == std::errc::permission_denied);
+
+  const std::string& clean = trusted.credentials;
+  std::string crlf;
+  std::string padded;
+  std::string utf16 = "\xff\xfe";
+  for (const char c : clean) {
+    crlf += c == '\n' ? "\r\n" : std::string{c};
+    padded += c == '\n' ? " \n\t" : std::string{c};
+    utf16 += {c, '\0'};
+  }
+  for (const std::string& text : {clean, crlf, padded, "\xef\xbb\xbf" + crlf}) CHECK(works(with_file(text)));
+
+  CHECK(contains(refusal_of(with_file(utf16)).what(),
+                 "user.creds\" has no JWT, so it is not a .creds file in UTF-8"));
+  CHECK(contains(refusal_of(with_file(clean.substr(0, clean.find("\n\n")))).what(), "has no user's seed"));
   options.credentials_file = folder / "missing.creds";
-  CHECK(contains(refusal_of(options).what(), "missing.creds"));
+  CHECK(contains(refusal_of(options).what(), "missing.creds\": No such file"));
 }
 
 TEST_CASE("a subscription that the server forbids fails its registration") {
