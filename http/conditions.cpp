@@ -87,9 +87,10 @@ class Conditions {
     return since && modified ? std::optional(*modified > *since) : std::nullopt;
   }
 
+  /// No date will do. It is strong only if the file is known not to have changed twice in that second.
   [[nodiscard]] bool allows_range() const noexcept {
     const std::optional<std::string_view> wanted = find_field(request_, "if-range");
-    return !wanted || *wanted == modified_ || has_tag(*wanted, tag_, Comparison::strong);
+    return !wanted || has_tag(*wanted, tag_, Comparison::strong);
   }
 
  private:

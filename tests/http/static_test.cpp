@@ -158,8 +158,8 @@ TEST_CASE("conditions are tried in the order of RFC 9110") {
       {"If-Unmodified-Since: never", 200},
       {"Range: bytes=0-1\r\nIf-None-Match: " + tag, 304},
       {"Range: bytes=0-1\r\nIf-Range: " + tag, 206},
-      {"Range: bytes=0-1\r\nIf-Range: " + date, 206},
-      {"Range: bytes=0-1\r\nIf-Range: " + earlier, 200},
+      {"Range: bytes=0-1\r\nIf-Range: " + date, 200},
+      {"Range: bytes=0-1\r\nIf-Range: W/" + tag, 200},
       {"Range: bytes=0-1\r\nIf-Range: \"x\"", 200}};
   for (const auto& each : cases) {
     Client client = files.connect();
