@@ -41,9 +41,10 @@ BodyReader::Place BodyReader::after(char c) noexcept {
     case Place::data_cr: return expect('\r', Place::data_lf);
     case Place::data_lf: return expect('\n', Place::size_start);
     case Place::trailer_start:
+    case Place::trailer_or_fold:
     case Place::trailer_name:
     case Place::trailer_value: return after_in_trailer(c);
-    case Place::trailer_lf: return expect('\n', Place::trailer_start);
+    case Place::trailer_lf: return expect('\n', takes_folds_ ? Place::trailer_or_fold : Place::trailer_start);
     case Place::last_lf: return expect('\n', Place::end);
     default: return Place::error;
   }
@@ -74,6 +75,7 @@ BodyReader::Place BodyReader::after_in_trailer(char c) const noexcept {
     if (is_text_char(c)) return Place::trailer_value;
     return c == '\r' ? Place::trailer_lf : Place::error;
   }
+  if (place_ == Place::trailer_or_fold && is_fold(c)) return Place::trailer_value;
   if (is_token_char(c)) return Place::trailer_name;
   if (place_ == Place::trailer_name) return c == ':' ? Place::trailer_value : Place::error;
   return c == '\r' ? Place::last_lf : Place::error;

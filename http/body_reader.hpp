@@ -39,10 +39,14 @@ class BodyReader {
     return {Place::size_start, 0, max_framing};
   }
 
-  /// `framing` is not `none`. A body that ends with its connection is never complete.
-  static BodyReader of(Framing framing, std::size_t max_framing) noexcept {
-    if (framing.kind == Framing::Kind::chunks) return of_chunks(max_framing);
-    return of_length(framing.kind == Framing::Kind::length ? framing.length : UINT64_MAX);
+  /// `framing` is not `none`. A body that ends with its connection is never complete. Its trailers may have
+  /// folds.
+  static BodyReader of_response(Framing framing, std::size_t max_framing) noexcept {
+    if (framing.kind != Framing::Kind::chunks)
+      return of_length(framing.kind == Framing::Kind::length ? framing.length : UINT64_MAX);
+    BodyReader reader = of_chunks(max_framing);
+    reader.takes_folds_ = true;
+    return reader;
   }
 
   /// Reads up to the end of one piece of data.
@@ -62,6 +66,7 @@ class BodyReader {
     data_cr,
     data_lf,
     trailer_start,
+    trailer_or_fold,
     trailer_name,
     trailer_value,
     trailer_lf,
@@ -83,6 +88,7 @@ class BodyReader {
   std::size_t framing_ = 0;
   std::size_t max_framing_ = 0;
   Place place_ = Place::end;
+  bool takes_folds_ = false;
 };
 
 }  // namespace gyre::detail

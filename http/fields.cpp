@@ -56,6 +56,21 @@ bool is_host(std::string_view value) noexcept {
          is_allowed(value.substr(1, value.size() - 2), in_ipv6);
 }
 
+std::string unfold(std::string_view lines) {
+  std::string unfolded;
+  while (!lines.empty()) {
+    std::string_view line = take_line(lines);
+    if (is_fold(line.front()) && !unfolded.empty()) {
+      unfolded.resize(unfolded.size() - crlf.size());
+      while (!unfolded.empty() && is_fold(unfolded.back())) unfolded.pop_back();
+      unfolded += ' ';
+      line.remove_prefix(line.find_first_not_of(" \t"));
+    }
+    unfolded += line;
+  }
+  return unfolded;
+}
+
 http::Header split_field(std::string_view line) noexcept {
   const std::size_t colon = line.find(':');
   return {.name = line.substr(0, colon), .value = trim(line.substr(colon + 1))};

@@ -52,6 +52,12 @@ constexpr std::string_view trim(std::string_view text) noexcept {
   return text;
 }
 
+/// Whether a line that starts with `c` goes on with the field before it (RFC 9112, section 5.2).
+constexpr bool is_fold(char c) noexcept { return c == ' ' || c == '\t'; }
+
+/// `lines`, with one space for each fold.
+std::string unfold(std::string_view lines);
+
 /// The parts of a valid line.
 http::Header split_field(std::string_view line) noexcept;
 

@@ -39,10 +39,11 @@ Result<bool> ResponseParser::read_head(std::string_view input, std::size_t max_h
     seen_.searched = end + 1;
     const std::string_view line = input.substr(start, end - 1 - start);
     if (line.empty()) {
-      if (const char* fault = finish_head()) return malformed(fault);
+      if (const char* fault = finish_head(input)) return malformed(fault);
       return true;
     }
-    if (const char* fault = start == 0 ? read_status_line(line) : read_field(line)) return malformed(fault);
+    if (const char* fault = start == 0 ? read_status_line(line) : nullptr) return malformed(fault);
+    seen_.fold = seen_.fold || is_fold(line.front());
   }
   seen_.searched = input.size();
   if (input.size() < max_head) return false;
@@ -91,11 +92,16 @@ const char* ResponseParser::read_field(std::string_view line) noexcept {
   return nullptr;
 }
 
-const char* ResponseParser::finish_head() noexcept {
+const char* ResponseParser::finish_head(std::string_view input) {
   using Kind = Framing::Kind;
+  head_.size = seen_.bytes;
+  if (seen_.fold) head_.unfolded = unfold(head_.field_lines(input));
+  for (std::string_view lines = head_.field_lines(input); !lines.empty();) {
+    const std::string_view line = take_line(lines);
+    if (const char* fault = read_field(line.substr(0, line.size() - crlf.size()))) return fault;
+  }
   const Seen seen = std::exchange(seen_, {});
   if (seen.chunks && seen.length) return "it has both a Content-Length and a Transfer-Encoding";
-  head_.size = seen.bytes;
   head_.keeps_alive = !seen.close && (seen.keep_alive || !seen.is_http_1_0);
   if (head_.status < 200 || head_.status == 204 || head_.status == 304) {
     head_.framing = {};

@@ -7,19 +7,20 @@
 
 namespace gyre::detail {
 
-/// Reads the heads of responses (RFC 9112, sections 4 to 6), a line at a time. The head is kept as text,
+/// Reads the heads of responses (RFC 9112, sections 4 to 6). The head is kept as text,
 /// which `fields.hpp` searches.
 class ResponseParser {
  public:
   /// What a client needs to know of a head.
   struct Head {
-    /// Of `text`, which starts with this head.
+    /// Of `text`, which starts with this head. They have no folds.
     [[nodiscard]] std::string_view field_lines(std::string_view text) const noexcept {
-      return text.substr(line_size, size - line_size - 2);
+      return unfolded.empty() ? text.substr(line_size, size - line_size - 2) : unfolded;
     }
 
     std::size_t size = 0;
     std::size_t line_size = 0;  ///< With its CRLF.
+    std::string unfolded;       ///< The field lines, if they came with a fold.
     int status = 0;
     /// Of the body, unless the request was for HEAD. An empty one is `none`.
     Framing framing;
@@ -43,6 +44,7 @@ class ResponseParser {
     std::size_t bytes = 0;     ///< Of whole lines.
     std::size_t searched = 0;  ///< For the end of a line.
     bool is_http_1_0 = false;
+    bool fold = false;
     bool length = false;
     bool chunks = false;
     bool close = false;
@@ -52,7 +54,7 @@ class ResponseParser {
   // These give the fault, or null. A line comes without its CRLF.
   const char* read_status_line(std::string_view line) noexcept;
   const char* read_field(std::string_view line) noexcept;
-  const char* finish_head() noexcept;
+  const char* finish_head(std::string_view input);
 
   Seen seen_;
   Head head_;

@@ -4,6 +4,7 @@
 #include <http/inflater.hpp>
 
 #include <memory>
+#include <string>
 
 namespace gyre::detail {
 
@@ -15,7 +16,8 @@ class BodyDecoder {
   /// `framing` is not `none`.
   BodyDecoder(Framing framing, std::size_t max_framing, bool is_gzip);
 
-  /// Gives the next piece, which lives until the next call. The status is `incomplete` or `complete`.
+  /// Gives the next piece, which lives until the next call. The status is `incomplete` or `complete`, and the
+  /// trailers come with the last.
   Result<BodyReader::Progress> read(std::string_view input);
 
   /// Whether `read` has something to say with no input.
@@ -31,6 +33,7 @@ class BodyDecoder {
  private:
   BodyReader reader_;
   std::unique_ptr<Inflater> gzip_;
+  std::string trailers_;
   bool ends_with_connection_ = false;
   bool has_all_input_ = false;
 };

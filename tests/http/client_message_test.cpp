@@ -221,16 +221,43 @@ TEST_CASE("a response that is cut short anywhere is truncated") {
   }
 }
 
+TEST_CASE("a fold in a header or a trailer becomes a space") {
+  const Host host;
+  const ClientResponse folded =
+      outcome_of(
+          host,
+          "HTTP/1.1 200 OK\r\nA: one \r\n \t two\r\n \r\n\tB: three\r\nTransfer-Encoding:\r\n chunked\r\n\r\n"
+          "4\r\nbody\r\n0\r\nSum: a\r\n  b\r\nLast: c\r\n\r\n")
+          .value();
+  CHECK(folded.header("A") == "one two B: three");
+  CHECK(folded.headers().size() == 2);
+  CHECK(folded.body() == "body");
+  REQUIRE(folded.trailers().size() == 2);
+  CHECK(folded.trailers().front().value == "a b");
+}
+
 TEST_CASE("a response that breaks the protocol is malformed") {
   const Host host;
-  for (const std::string& reply :
-       Lines{"SSH-2.0", "HTTP/2 200\r\n\r\n", "HTTP/1.1 20 OK\r\n\r\n", "HTTP/1.1 2000\r\n\r\n",
-             "HTTP/1.1 200 OK\n\n", "HTTP/1.1 101 Switching\r\n\r\n", response("", "No colon\r\n"),
-             response("", "A : b\r\n"), response("", "A: b\r\n folded\r\n"), response("", "A: b\rc\r\n"),
-             response("a", "Content-Length: 2\r\n"), response("", "Content-Length: -0\r\n"),
-             response("", "Transfer-Encoding: chunked\r\n"),
-             "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\n", fmt::format("{}x\r\n", chunked),
-             response("not gzip", in_gzip), response(gzip("a") + "more", in_gzip)}) {
+  for (const std::string& reply : Lines{"SSH-2.0",
+                                        "HTTP/2 200\r\n\r\n",
+                                        "HTTP/1.1 20 OK\r\n\r\n",
+                                        "HTTP/1.1 2000\r\n\r\n",
+                                        "HTTP/1.1 200 OK\n\n",
+                                        "HTTP/1.1 101 Switching\r\n\r\n",
+                                        response("", "No colon\r\n"),
+                                        response("", "A : b\r\n"),
+                                        response("", " A: b\r\n"),
+                                        response("", "A\r\n : b\r\n"),
+                                        fmt::format("{}0\r\n A: b\r\n\r\n", chunked),
+                                        response("", "A:\r\n b\rc\r\n"),
+                                        response("", "A: b\rc\r\n"),
+                                        response("a", "Content-Length: 2\r\n"),
+                                        response("", "Content-Length: -0\r\n"),
+                                        response("", "Transfer-Encoding: chunked\r\n"),
+                                        "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\n",
+                                        fmt::format("{}x\r\n", chunked),
+                                        response("not gzip", in_gzip),
+                                        response(gzip("a") + "more", in_gzip)}) {
     CAPTURE(reply);
     CHECK(code_of(outcome_of(host, reply)) == Errc::malformed);
   }
