@@ -112,6 +112,9 @@ bool ClientConnection::read_head(std::string_view& input) {
   input.remove_prefix(head.size);
   if (head.status == 101) {
     fail_with({Errc::malformed, "the server switches protocols, which this client cannot follow"});
+  } else if (head.status == 408 && may_retry()) {
+    has_heard_ = false;  // it may have been sent before the request came, as the server's way of closing
+    cut_off();
   } else if (head.status >= 200) {
     begin_body(head, field_lines);
   }
@@ -256,12 +259,11 @@ Error ClientConnection::explain_closing(const Error& cause) noexcept {
 void ClientConnection::on_gone(const Error& cause) noexcept {
   std::exchange(upload_, {}).cancel();
   pool().forget_if_idle(*this);
-  const Ref<Call> call = std::move(call_);
   const bool is_awaited = std::exchange(recipient_, Recipient::nobody) == Recipient::call;
   // The server closed a kept connection just as it was used again. A new one is not retried, so this is once.
-  if (is_awaited && has_had_response_ && !has_heard_ && !failure_ && call->request().can_be_retried()) {
-    return call->connect(origin_);
-  }
+  const bool is_retried = is_awaited && !has_heard_ && !failure_ && may_retry();
+  const Ref<Call> call = std::move(call_);
+  if (is_retried) return call->connect(origin_);
   pool().free_place(origin_);
   if (is_awaited) call->end_with(cause);
 }

@@ -60,6 +60,9 @@ class ClientConnection final : public MessageConnection,
   void end_exchange() noexcept;
   void close_quietly() noexcept;
   void fail_with(const Error& cause) noexcept { give_up(call_->request().named(cause)); }
+  [[nodiscard]] bool may_retry() const noexcept {
+    return has_had_response_ && call_->request().can_be_retried();
+  }
   [[nodiscard]] bool wants_input() const noexcept;
   [[nodiscard]] bool is_sending() const noexcept { return outgoing() != nullptr || has_unsent(); }
   [[nodiscard]] TimePoint call_deadline() const noexcept;

@@ -99,6 +99,32 @@ TEST_CASE("a kept connection that closes as it is used again costs an idempotent
   CHECK_FALSE(server.has_caller());
 }
 
+TEST_CASE("a 408 on a kept connection counts as its close") {
+  const Host host(each_context_kind());
+  const ScriptedServer server;
+  const HttpClient client(host.context);
+  const std::string farewell = response("idle", "Connection: close\r\n", 408);
+  Peer stale = warm_up(client, server);
+  auto call = client.get(server.url());
+  answer(stale, farewell);
+  Peer fresh = server.accept();
+  answer(fresh, response("done"));
+  CHECK(call.get().body() == "done");
+  CHECK(is_closed(stale));
+
+  call = client.get(server.url());
+  answer(fresh, farewell);
+  fresh = server.accept();
+  answer(fresh, farewell);
+  CHECK(call.get().status() == 408);
+
+  stale = warm_up(client, server);
+  call = client.post(server.url(), "");
+  answer(stale, farewell);
+  CHECK(call.get().status() == 408);
+  CHECK_FALSE(server.has_caller());
+}
+
 TEST_CASE("neither a POST nor a request whose answer has begun is sent again") {
   const Host host;
   const ScriptedServer server;
