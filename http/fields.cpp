@@ -78,6 +78,7 @@ http::Header split_field(std::string_view line) noexcept {
 
 std::vector<http::Header> split_fields(std::string_view lines) {
   std::vector<http::Header> fields;
+  fields.reserve(static_cast<std::size_t>(std::ranges::count(lines, '\n')));
   while (!lines.empty()) fields.push_back(split_field(take_line(lines)));
   return fields;
 }

@@ -82,17 +82,16 @@ Result<Call::Recipient> Call::take_head(const ResponseParser::Head& head, std::s
     if (!is_followed) return is_followed.error();
     if (is_followed.value()) return Recipient::nobody;
   }
-  http::ClientResponse& response = answer_.response;
-  response.status_ = head.status;
-  response.field_lines_ = is_gzip ? without_coding_and_length(field_lines) : std::string(field_lines);
-  response.url_ = request_.take_url_text();
+  response_.status_ = head.status;
+  response_.field_lines_ = is_gzip ? without_coding_and_length(field_lines) : std::string(field_lines);
+  response_.url_ = request_.take_url_text();
   if (mode_ == Mode::streamed) {
-    answer_.stream = Ref<IncomingBody>::adopt(new IncomingBody(*home(), "the response's body"));
+    stream_ = Ref<IncomingBody>::adopt(new IncomingBody(*home(), "the response's body"));
     return Recipient::stream;
   }
   if (request_.is_head()) return Recipient::call;
   if (head.framing.length > pool_->options().max_body && !is_gzip) return body_too_large();
-  if (!is_gzip) response.body_.reserve(std::min(head.framing.length, most_reserved_for_a_body));
+  if (!is_gzip) response_.body_.reserve(std::min(head.framing.length, most_reserved_for_a_body));
   return Recipient::call;
 }
 
@@ -118,10 +117,9 @@ Result<bool> Call::follow_redirect(int status, std::string_view field_lines) {
 }
 
 Result<> Call::take_piece(const BodyReader::Progress& piece) {
-  http::ClientResponse& response = answer_.response;
-  if (piece.data.size() > pool_->options().max_body - response.body_.size()) return body_too_large();
-  response.body_ += piece.data;
-  if (!piece.trailers.empty()) response.trailer_lines_ += piece.trailers;
+  if (piece.data.size() > pool_->options().max_body - response_.body_.size()) return body_too_large();
+  response_.body_ += piece.data;
+  if (!piece.trailers.empty()) response_.trailer_lines_ += piece.trailers;
   return {};
 }
 
@@ -134,7 +132,7 @@ Error Call::body_too_large() const {
 // Ending.
 
 void Call::answer(Resume when) noexcept {
-  store(std::move(answer_));
+  store(std::move(response_));
   finish(when);
 }
 

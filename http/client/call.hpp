@@ -8,15 +8,9 @@
 
 namespace gyre::detail {
 
-/// What a call gives. A streamed response has its body in `stream`.
-struct Answer {
-  http::ClientResponse response;
-  Ref<IncomingBody> stream;
-};
-
 /// One call of a client, from the wait for a connection through any retry and redirects to its answer. While
 /// it is on a connection, that keeps its deadline, and has a share in it. Any call to it may end it.
-class Call final : public OperationOf<Answer>, public Listed<Call>, private Alarm {
+class Call final : public OperationOf<http::ClientResponse>, public Listed<Call>, private Alarm {
  public:
   /// How the caller wants the response's body.
   enum class Mode : bool { buffered, streamed };
@@ -28,6 +22,9 @@ class Call final : public OperationOf<Answer>, public Listed<Call>, private Alar
   Call(std::shared_ptr<ConnectionPool> pool, PreparedRequest&& request, Mode mode, Duration timeout) noexcept;
 
   [[nodiscard]] PreparedRequest& request() noexcept { return request_; }
+
+  /// The body of a streamed response, once the call is ready. It holds the connection.
+  Ref<IncomingBody> take_stream() noexcept { return std::move(stream_); }
 
   // For the pool.
 
@@ -50,7 +47,7 @@ class Call final : public OperationOf<Answer>, public Listed<Call>, private Alar
   /// With `stream`, the connection attaches `stream()` and calls `answer`. With `nobody`, the call has left
   /// the connection, to follow a redirect.
   Result<Recipient> take_head(const ResponseParser::Head& head, std::string_view field_lines, bool is_gzip);
-  [[nodiscard]] IncomingBody& stream() const noexcept { return *answer_.stream; }
+  [[nodiscard]] IncomingBody& stream() const noexcept { return *stream_; }
   Result<> take_piece(const BodyReader::Progress& piece);
   using Operation::Resume;
   void answer(Resume when = Resume::in_task) noexcept;
@@ -69,7 +66,8 @@ class Call final : public OperationOf<Answer>, public Listed<Call>, private Alar
 
   std::shared_ptr<ConnectionPool> pool_;
   PreparedRequest request_;
-  Answer answer_;
+  http::ClientResponse response_;
+  Ref<IncomingBody> stream_;
   Duration timeout_;
   TimePoint due_;
   std::size_t redirects_ = 0;

@@ -11,7 +11,6 @@
 namespace gyre::http {
 namespace {
 
-using detail::Answer;
 using detail::Call;
 
 ClientOptions checked(ClientOptions options) {
@@ -24,8 +23,8 @@ ClientOptions checked(ClientOptions options) {
   return options;
 }
 
-Future<Answer> start(const std::shared_ptr<detail::ConnectionPool>& pool, ClientRequest&& request,
-                     Call::Mode mode) {
+Future<ClientResponse> start(const std::shared_ptr<detail::ConnectionPool>& pool, ClientRequest&& request,
+                             Call::Mode mode) {
   const Duration timeout = request.timeout.value_or(pool->options().timeout);
   Result<detail::PreparedRequest> prepared = detail::PreparedRequest::of(std::move(request));
   if (!prepared) return prepared.error();
@@ -35,7 +34,7 @@ Future<Answer> start(const std::shared_ptr<detail::ConnectionPool>& pool, Client
 /// Gives a call's answer as a stream. Unlike `then`, it puts no task between the call and its caller.
 class StreamedCall final : public detail::OperationOf<StreamedResponse> {
  public:
-  explicit StreamedCall(Future<Answer>&& call) noexcept
+  explicit StreamedCall(Future<ClientResponse>&& call) noexcept
       : OperationOf(detail::Futures::context_after(call)), call_(std::move(call)) {}
 
  private:
@@ -50,17 +49,20 @@ class StreamedCall final : public detail::OperationOf<StreamedResponse> {
   }
 
   void resume() noexcept override {
-    store(as_streamed(detail::Futures::take(call_)));
+    store(take_answer());
     finish(Resume::now);
   }
 
-  static Result<StreamedResponse> as_streamed(Result<Answer> answer) {
-    if (!answer) return answer.error();
-    return detail::Access::make<StreamedResponse>(std::move(answer.value().response),
-                                                  answer.value().stream->reader());
+  Result<StreamedResponse> take_answer() {
+    auto* call = static_cast<Call*>(detail::Futures::operation(call_));  // null if the request was not valid
+    const detail::Ref<detail::IncomingBody> body =
+        call != nullptr ? call->take_stream() : detail::Ref<detail::IncomingBody>();
+    Result<ClientResponse> head = detail::Futures::take(call_);
+    if (!head) return head.error();
+    return detail::Access::make<StreamedResponse>(std::move(head).value(), body->reader());
   }
 
-  Future<Answer> call_;
+  Future<ClientResponse> call_;
 };
 
 }  // namespace
@@ -83,9 +85,7 @@ Future<ClientResponse> Client::post(std::string url, RequestBody body, Headers h
 }
 
 Future<ClientResponse> Client::send(ClientRequest request) const {
-  return start(pool(), std::move(request), Call::Mode::buffered).then([](Answer&& answer) {
-    return std::move(answer.response);
-  });
+  return start(pool(), std::move(request), Call::Mode::buffered);
 }
 
 Future<StreamedResponse> Client::stream(ClientRequest request) const {
