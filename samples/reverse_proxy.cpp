@@ -6,6 +6,9 @@
 #include <gyre/gyre.hpp>
 #include <gyre/http.hpp>
 
+#include <array>
+#include <span>
+
 namespace {
 
 using gyre::http::Header;
@@ -15,31 +18,49 @@ bool is_same(std::string_view name, std::string_view other) {
   return std::ranges::equal(name, other, {}, lower, lower);
 }
 
-/// Leaves out `unwanted`, and the headers that are about one connection only (RFC 9110, section 7.6.1).
-std::vector<Header> end_to_end(std::vector<Header> headers,
-                               std::initializer_list<std::string_view> unwanted) {
-  std::vector<std::string_view> names{"Connection",
-                                      "Keep-Alive",
-                                      "Proxy-Authenticate",
-                                      "Proxy-Authorization",
-                                      "Proxy-Connection",
-                                      "TE",
-                                      "Trailer",
-                                      "Transfer-Encoding",
-                                      "Upgrade"};
-  names.insert(names.end(), unwanted);
-  const auto is_named = [&](std::string_view name) {
-    return std::ranges::any_of(names, [name](std::string_view each) { return is_same(name, each); });
-  };
-  for (auto [name, list] : headers) {
-    while (is_same(name, "Connection") && !list.empty()) {
-      const std::string_view option = list.substr(0, list.find_first_of(", \t"));
-      list.remove_prefix(std::min(option.size() + 1, list.size()));
-      if (!option.empty()) names.push_back(option);
+bool is_among(std::string_view name, std::span<const std::string_view> names) {
+  return std::ranges::any_of(names, [name](std::string_view each) { return is_same(name, each); });
+}
+
+constexpr auto hop_by_hop =
+    std::to_array<std::string_view>({"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization",
+                                     "Proxy-Connection", "TE", "Transfer-Encoding", "Upgrade"});
+
+/// What a caller says about where it came from cannot be trusted.
+constexpr auto not_from_callers = std::to_array<std::string_view>(
+    {"Host", "Expect", "Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"});
+
+/// Tells which of a message's headers and trailers are about more than one connection (RFC 9110,
+/// section 7.6.1).
+class EndToEnd {
+ public:
+  explicit EndToEnd(const std::vector<Header>& headers) {
+    for (auto [name, list] : headers) {
+      while (is_same(name, "Connection") && !list.empty()) {
+        const std::string_view option = list.substr(0, list.find_first_of(", \t"));
+        list.remove_prefix(std::min(option.size() + 1, list.size()));
+        if (!option.empty() && !is_among(option, hop_by_hop)) options_.push_back(option);
+      }
     }
   }
-  std::erase_if(headers, [&](const Header& header) { return is_named(header.name); });
-  return headers;
+
+  [[nodiscard]] bool has(const Header& field) const {
+    return !is_among(field.name, hop_by_hop) && !is_among(field.name, options_);
+  }
+
+ private:
+  std::vector<std::string_view> options_;
+};
+
+/// Those of a caller's `fields` that are passed on, with room for the proxy's own.
+gyre::http::Headers passed_on(const std::vector<Header>& fields, const EndToEnd& end_to_end) {
+  gyre::http::Headers kept;
+  kept.reserve(fields.size() + 3);
+  for (const Header& field : fields) {
+    if (end_to_end.has(field) && !is_among(field.name, not_from_callers))
+      kept.emplace_back(field.name, field.value);
+  }
+  return kept;
 }
 
 int status_for(const gyre::Error& error) {
@@ -63,19 +84,19 @@ class ReverseProxy : public gyre::Verticle {
 
  private:
   [[nodiscard]] gyre::http::ClientRequest onward(const gyre::http::Request& request) const {
+    const std::vector<Header> headers = request.headers();
+    const EndToEnd end_to_end(headers);
     gyre::http::ClientRequest next{.method = std::string(request.method()),
-                                   .url = origin_ + std::string(request.target())};
-    // What a caller says about where it came from cannot be trusted.
-    for (const Header& header : end_to_end(
-             request.headers(),
-             {"Host", "Expect", "Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"})) {
-      next.headers.emplace_back(header.name, header.value);
-    }
+                                   .url = origin_ + std::string(request.target()),
+                                   .headers = passed_on(headers, end_to_end)};
+    next.headers.emplace_back("Via", request.version() == "HTTP/1.0" ? "1.0 gyre" : "1.1 gyre");
     next.headers.emplace_back("X-Forwarded-For", request.remote_address().host());
     next.headers.emplace_back("X-Forwarded-Host", request.header("Host").value_or(""));
-    if (request.header("Transfer-Encoding") || request.header("Content-Length").value_or("0") != "0") {
-      next.body = request.body_stream();
+    if (request.header("Transfer-Encoding")) {
+      next.trailers = [request, end_to_end] { return passed_on(request.trailers(), end_to_end); };
     }
+    if (next.trailers || request.header("Content-Length").value_or("0") != "0")
+      next.body = request.body_stream();
     return next;
   }
 
@@ -92,12 +113,19 @@ class ReverseProxy : public gyre::Verticle {
     // HTTP has no such status (RFC 9110, section 15).
     if (answer.value().status() > 599) co_return response.status(502).end();
     response.status(answer.value().status());
-    for (const Header& header : end_to_end(answer.value().headers(), {})) {
-      response.add_header(header.name, header.value);
+    const std::vector<Header> headers = answer.value().headers();
+    const EndToEnd end_to_end(headers);
+    for (const Header& header : headers) {
+      if (end_to_end.has(header)) response.add_header(header.name, header.value);
     }
     // If either side fails, both are aborted, so the caller never takes a part for the whole.
-    const auto piped = co_await gyre::net::pipe(answer.value().body(), response.stream()).result();
+    const auto piped =
+        co_await gyre::net::pipe(answer.value().body(), response.stream(), {.end = false}).result();
     if (!piped && piped.error().code() != gyre::Errc::closed) gyre::log::warn("{}", piped.error().what());
+    for (const Header& trailer : answer.value().trailers()) {
+      if (end_to_end.has(trailer)) response.trailer(trailer.name, trailer.value);
+    }
+    response.end();
   }
 
   int port_;

@@ -108,7 +108,7 @@ RequestBody::RequestBody(net::Reader source)
         if (!detail::stream_of(source).claim_as_body()) {
           return Error(Errc::invalid_argument, "the request's body is a stream that has been sent already");
         }
-        return net::pipe(source, writer);
+        return net::pipe(source, writer, {.end = false});  // trailers may follow
       }) {}
 
 std::optional<std::string_view> ReceivedHead::header(std::string_view name) const {

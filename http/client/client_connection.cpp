@@ -56,6 +56,12 @@ void ClientConnection::start(Call& call) noexcept {
 void ClientConnection::start_upload() {
   const auto body = Ref<OutgoingBody>::adopt(
       new OutgoingBody(context(), "the request's body", pool().options().queue, nullptr));
+  auto add_trailers = [body, trailers = call_->request().take_trailers()] {
+    for (const auto& [name, value] : trailers ? trailers() : http::Headers()) {
+      check_field(name, value);
+      body->add_trailer(name, value);
+    }
+  };
   const auto finish = [body](const Result<>& written) {
     if (written) {
       body->end();
@@ -69,6 +75,7 @@ void ClientConnection::start_upload() {
       pool()
           .handle()
           .spawn([write = call_->request().take_stream(), writer = body->writer()] { return write(writer); })
+          .then(std::move(add_trailers))
           .on_complete(finish);
   upload_began_ = context().now();
   attach(*body, call_->request().framing());

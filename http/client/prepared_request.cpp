@@ -35,6 +35,7 @@ PreparedRequest::PreparedRequest(http::ClientRequest&& request, Url&& url) noexc
       url_text_(std::move(request.url)),
       headers_(std::move(request.headers)),
       body_(std::move(request.body)),
+      trailers_(std::move(request.trailers)),
       is_streamed_(static_cast<bool>(body_.write_)) {}
 
 Result<PreparedRequest> PreparedRequest::of(http::ClientRequest&& request) {
@@ -63,6 +64,8 @@ Result<> PreparedRequest::check_and_frame() {
     if (!length) return Error(Errc::invalid_argument, "its Content-Length is not a number");
     framing_ = {.kind = Kind::length, .length = *length};
   }
+  if (trailers_ && framing_.kind != Kind::chunks)
+    return Error(Errc::invalid_argument, "trailers need a body that is a stream, with no Content-Length");
   std::erase_if(headers_,
                 [](const Field& field) { return is_called(field, {"content-length", "transfer-encoding"}); });
   if (body_.is_json_ && !has_header("content-type"))

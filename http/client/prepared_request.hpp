@@ -31,6 +31,7 @@ class PreparedRequest {
   [[nodiscard]] std::string_view body() const noexcept { return body_.bytes_; }
   [[nodiscard]] bool is_streamed() const noexcept { return is_streamed_; }
   WriteBody take_stream() noexcept { return std::exchange(body_.write_, {}); }
+  Callback<http::Headers()> take_trailers() noexcept { return std::exchange(trailers_, {}); }
 
   /// The URL as it was given, or as the last redirect gave it. Once only.
   std::string take_url_text() noexcept { return std::move(url_text_); }
@@ -49,6 +50,7 @@ class PreparedRequest {
   std::string url_text_;
   http::Headers headers_;
   http::RequestBody body_;
+  Callback<http::Headers()> trailers_;
   Framing framing_;
   bool is_streamed_;
   bool asks_to_close_ = false;

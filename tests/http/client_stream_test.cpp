@@ -65,6 +65,26 @@ TEST_CASE("a body that is asked for late is all there, with its trailers") {
   CHECK(host.run([&] { return std::string(streamed.trailers().at(0).value); }) == "4");
 }
 
+TEST_CASE("a request's trailers follow its chunks") {
+  const Host host(each_context_kind());
+  const ScriptedServer server;
+  const HttpClient client(host.context);
+  const auto put = [&](gyre::http::RequestBody body, const char* value) {
+    return client.send({.method = "PUT", .url = server.url(), .body = std::move(body), .trailers = [value] {
+                          return gyre::http::Headers{{"Sum", value}};
+                        }});
+  };
+  const auto write = [](const Writer& writer) { return writer.write("a"); };
+  auto call = put(write, "1");
+  Peer peer = server.accept_request();
+  CHECK(peer.read_through("\r\n\r\n") == "1\r\na\r\n0\r\nSum: 1\r\n\r\n");
+  peer.send(response("done"));
+  CHECK(call.get().body() == "done");
+
+  CHECK(failure_of(put("no stream", "1")).code() == Errc::invalid_argument);
+  CHECK(failure_of(put(write, "1\r\nMore: 2")).code() == Errc::invalid_argument);
+}
+
 TEST_CASE("a reader that waits holds the server up") {
   const Host host(each_context_kind());
   const ScriptedServer server;

@@ -65,10 +65,11 @@ TEST_CASE("reverse_proxy passes on all but the hop-by-hop headers") {
   Proxied rig;
   rig.caller.send(
       "GET /a?b HTTP/1.1\r\nHost: front\r\nConnection: keep-alive, x-hop\r\nX-Hop: 1\r\nTE: trailers\r\n"
-      "X-Forwarded-For: forged\r\nCookie: c\r\n\r\n");
+      "X-Forwarded-For: forged\r\nCookie: c\r\nVia: 1.0 first\r\n\r\n");
   Client peer = rig.upstream.accept();
   CHECK(peer.read_through("\r\n\r\n") ==
-        fmt::format("GET /a?b HTTP/1.1\r\nHost: {}\r\nCookie: c\r\nX-Forwarded-For: 127.0.0.1\r\n"
+        fmt::format("GET /a?b HTTP/1.1\r\nHost: {}\r\nCookie: c\r\nVia: 1.0 first\r\nVia: 1.1 "
+                    "gyre\r\nX-Forwarded-For: 127.0.0.1\r\n"
                     "X-Forwarded-Host: front\r\n\r\n",
                     rig.upstream.place()));
   peer.send(
@@ -87,6 +88,21 @@ TEST_CASE("reverse_proxy passes on all but the hop-by-hop headers") {
   peer.send("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n");
   CHECK(rig.caller.read_head().value("Content-Length") == "9");
   CHECK(rig.caller.ask("OPTIONS * HTTP/1.1\r\nHost: front\r\n\r\n").status == 400);
+  rig.proxy.interrupt();
+}
+
+TEST_CASE("reverse_proxy passes on trailers, both ways") {
+  Proxied rig;
+  const std::string head = "Trailer: Sum\r\nConnection: X-Hop\r\nTransfer-Encoding: chunked\r\n\r\n";
+  const std::string body = "4\r\nbody\r\n0\r\nSum: 4\r\n";
+  rig.caller.send("PUT / HTTP/1.1\r\nHost: front\r\n" + head + body +
+                  "X-Hop: 1\r\nX-Forwarded-For: forged\r\n\r\n");
+  Client peer = rig.upstream.accept();
+  CHECK(contains(peer.read_through("\r\n\r\n"), "Trailer: Sum\r\n"));
+  CHECK(peer.read_through("\r\n\r\n") == body + "\r\n");
+  peer.send("HTTP/1.1 200 OK\r\n" + head + body + "X-Hop: 1\r\n\r\n");
+  CHECK(rig.caller.read_head().value("Trailer") == "Sum");
+  CHECK(rig.caller.read_through("\r\n\r\n") == body + "\r\n");
   rig.proxy.interrupt();
 }
 

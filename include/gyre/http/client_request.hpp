@@ -65,6 +65,9 @@ struct ClientRequest {
   /// a stream.
   Headers headers = {};
   RequestBody body = {};
+  /// Gives the trailers of a stream in chunks, whose function must leave the writer open. It runs on the
+  /// client's context once all has been written. If it throws, or one is not valid, the request fails.
+  Callback<Headers()> trailers = {};
   /// In place of the client's.
   std::optional<Duration> timeout = std::nullopt;
 };
