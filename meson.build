@@ -31,6 +31,13 @@ is_merged = get_option('merge_sources')
 # GCC takes a source that another includes for a header, where an anonymous namespace would be a mistake.
 merge_arguments = is_merged ? cpp.get_supported_arguments('-Wno-subobject-linkage') : []
 
+fuzzers = get_option('fuzzers')
+has_fuzzers = not fuzzers.disabled() and fuzzers.require(
+  cpp.links('extern "C" int LLVMFuzzerTestOneInput() { return 0; }', args: '-fsanitize=fuzzer', name: 'libFuzzer'),
+).allowed()
+# For the libraries alone: only their coverage should steer the search.
+coverage_arguments = has_fuzzers ? ['-fsanitize=fuzzer-no-link'] : []
+
 # Until 1.0, each minor release may break the binary interface.
 version_parts = meson.project_version().split('.')
 abi_version = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
@@ -59,7 +66,7 @@ foreach folder : [
   exposed += layer.get('public', [])
   built = library(f'gyre-@name@', layer['sources'],
     include_directories: [public_headers, private_headers],
-    cpp_args: [layer.get('cpp_args', []), merge_arguments],
+    cpp_args: [layer.get('cpp_args', []), merge_arguments, coverage_arguments],
     cpp_pch: precompiled,
     override_options: is_merged ? ['unity=on', 'unity_size=10'] : ['unity=off'],
     dependencies: [exposed, layer.get('private', [])],
@@ -84,5 +91,8 @@ if not meson.is_subproject()
     subdir('samples')
   endif
   subdir('tests')
+  if has_fuzzers
+    subdir('tests/fuzz')
+  endif
   subdir('bench')
 endif

@@ -16,7 +16,7 @@ if not llhttp.found()
     dependencies: llhttp_interface,
     link_with: static_library('llhttp',
       'llhttp_sources.c',
-      c_args: ['-funsigned-char'] + (host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : []),
+      c_args: ['-funsigned-char', coverage_arguments] + (host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : []),
       include_directories: include_directories(share, is_system: true),
       dependencies: llhttp_interface,
       override_options: ['warning_level=0', 'werror=false'],

@@ -80,13 +80,24 @@ fast_linker() {
   if have_lld >/dev/null 2>&1; then echo lld; fi
 }
 
+# configure_sanitized FOLDER SANITIZERS OPTIONS...
+configure_sanitized() {
+  local folder=$1 kinds=$2 flags='-g1 -fno-sanitize-recover=all'
+  shift 2
+  # With their counters in the libraries from the start, the fuzz targets can share what the tests have built.
+  [ "$kinds" = thread ] || set -- "$@" -Dfuzzers=auto
+  CXX_LD=$(fast_linker) configure "$folder" -Db_sanitize="$kinds" -Db_lundef=false -Dmerge_sources=true \
+    -Dcpp_args="$CXXFLAGS $flags -D_GLIBCXX_ASSERTIONS" -Dc_args="$CFLAGS $flags" "$@"
+}
+
+# Compiling takes far longer than the tests do, so no optimisation.
+sanitized_test_options=(-Dtests=enabled -Doptimization=0)
+
 # run_sanitized_tests FOLDER SANITIZERS [ARGS...]
 run_sanitized_tests() {
   local folder=$1 kinds=$2 common symbolizer
   shift 2
-  # Compiling takes far longer than the tests do, so no optimisation and only line tables.
-  CXX_LD=$(fast_linker) configure "$folder" -Dtests=enabled -Db_sanitize="$kinds" -Db_lundef=false -Doptimization=0 \
-    -Dcpp_args="$CXXFLAGS -g1 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" -Dmerge_sources=true
+  configure_sanitized "$folder" "$kinds" "${sanitized_test_options[@]}"
   # Reports go to files, where they count even if they come from a child process whose output a test swallows.
   common="halt_on_error=1:print_summary=1:log_path='$folder/meson-logs/sanitizer'"
   if symbolizer=$(command -v "$(find_symbolizer)"); then

@@ -97,6 +97,10 @@ have_sanitizers() {
   done
 }
 
+have_libfuzzer() {
+  try_compile "$(find_compiler)" 'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' -fsanitize=fuzzer -o /dev/null
+}
+
 # The sanitizers of GCC and of macOS name functions without help.
 have_symbolizer() {
   [ "$system" = Darwin ] || [ -z "$(clang_version)" ] || have "$(find_symbolizer)"
@@ -130,6 +134,7 @@ is_met() {
     netty) [ "$system" != Linux ] || [ -f /usr/share/java/netty-transport.jar ] ;;
     sanitizers) have_sanitizers ;;
     symbolizer) have_symbolizer ;;
+    libfuzzer) have_libfuzzer ;;
     lld) [ "$system" != Linux ] || [ -z "$(clang_version)" ] || have_lld ;;
     clang-format | clang-tidy | llvm-nm) llvm_tool "$1" ;;
   esac >/dev/null 2>&1
@@ -159,7 +164,7 @@ apt_package() {
     libdw | doctest) echo "$1-dev" ;;
     # Before llhttp had a library package, its C sources came in the one for Node.js.
     llhttp) if apt-get --simulate install libllhttp-dev >/dev/null 2>&1; then echo libllhttp-dev; else echo node-llhttp; fi ;;
-    sanitizers) echo "libclang-rt-$(clang_version)-dev" ;;
+    sanitizers | libfuzzer) echo "libclang-rt-$(clang_version)-dev" ;;
     lld) echo "lld-$(clang_version)" ;;
     symbolizer) echo "llvm-$(clang_version)" ;;
     clang-format | clang-tidy) echo "$1-$(llvm_release "$1")" ;;
@@ -169,7 +174,7 @@ apt_package() {
 
 brew_package() {
   case $1 in
-    compiler | sanitizers | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
+    compiler | sanitizers | libfuzzer | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
     pkg-config) echo pkgconf ;;
     promtool) echo prometheus ;;
     doctest-finder) echo cmake ;;
