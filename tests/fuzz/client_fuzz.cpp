@@ -65,7 +65,7 @@ std::string inflated(std::string packed) {
 void require_plain_reading(std::string_view input, Call call, std::string_view outcome) {
   std::optional<Message> response;
   do {
-    response = Message::take_head(input);
+    response = Message::take_head(input, Folds::joined);
     require(response && response->status() >= 100);
   } while (response->status() < 200);
   require(response->take_response_body(input, call == Call::head));

@@ -37,13 +37,22 @@ std::optional<std::string_view> take_line(std::string_view& input) {
   return is_text(line) ? std::optional(line) : std::nullopt;
 }
 
-bool take_fields(std::string_view& input, Fields& fields) {
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+bool take_fields(std::string_view& input, Message& message, Fields& fields) {
   while (const std::optional<std::string_view> line = take_line(input)) {
-    if (!is_field_line(*line)) return line->empty();
-    const std::size_t colon = line->find(':');
-    std::string_view value = line->substr(std::min(line->find_first_not_of(" \t", colon + 1), line->size()));
-    value = value.substr(0, value.find_last_not_of(" \t") + 1);
-    fields.push_back({.name = line->substr(0, colon), .value = value});
+    if (is_field_line(*line)) {
+      const std::size_t colon = line->find(':');
+      fields.push_back({.name = line->substr(0, colon), .value = trimmed(line->substr(colon + 1))});
+    } else if (message.folds == Folds::joined && !fields.empty() && line->find_first_of(" \t") == 0) {
+      std::string& value = message.joined_values.emplace_back(fields.back().value);
+      fields.back().value = trimmed(value.append(" ").append(trimmed(*line)));
+    } else {
+      return line->empty();
+    }
   }
   return false;
 }
@@ -58,7 +67,7 @@ bool take_bytes(std::string_view& input, std::uint64_t count, std::string& body)
 bool take_chunks(std::string_view& input, Message& message) {
   while (const std::optional<std::string_view> line = take_line(input)) {
     const std::optional<std::uint64_t> size = to_number(line->substr(0, line->find(';')), 16);
-    if (size == 0U) return take_fields(input, message.trailers);
+    if (size == 0U) return take_fields(input, message, message.trailers);
     if (!size || !take_bytes(input, *size, message.body) || take_line(input) != "") return false;
   }
   return false;
@@ -98,11 +107,11 @@ bool is_field_line(std::string_view line) {
          is_text(line);
 }
 
-std::optional<Message> Message::take_head(std::string_view& input) {
+std::optional<Message> Message::take_head(std::string_view& input, Folds folds) {
   const std::optional<std::string_view> line = take_line(input);
   if (!line) return std::nullopt;
-  Message message{.start_line = *line};
-  if (!take_fields(input, message.fields)) return std::nullopt;
+  Message message{.start_line = *line, .folds = folds};
+  if (!take_fields(input, message, message.fields)) return std::nullopt;
   return message;
 }
 

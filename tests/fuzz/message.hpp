@@ -5,6 +5,7 @@
 
 #include <gyre/http/header.hpp>
 
+#include <list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,10 +24,13 @@ bool is_called(const gyre::http::Header& field, std::string_view name);
 /// Whether `line` can stand in a head, less its CRLF.
 bool is_field_line(std::string_view line);
 
-/// Its views are of the input.
+/// Whether a field may go on in the next line. Only a client has to accept that (section 5.2).
+enum class Folds : bool { refused, joined };
+
+/// Its views are of the input, or of `joined_values`.
 struct Message {
   /// None unless `input` starts with a whole, valid head.
-  static std::optional<Message> take_head(std::string_view& input);
+  static std::optional<Message> take_head(std::string_view& input, Folds folds = Folds::refused);
 
   /// False unless a whole body follows, and the head leaves no doubt of where it ends.
   [[nodiscard]] bool take_request_body(std::string_view& input);
@@ -41,6 +45,8 @@ struct Message {
   Fields fields = {};
   std::string body = {};
   Fields trailers = {};
+  Folds folds = Folds::refused;
+  std::list<std::string> joined_values = {};
 };
 
 }  // namespace fuzz
