@@ -18,14 +18,14 @@ TaskQueue::~TaskQueue() {
 
 TaskQueue::Place TaskQueue::reserve_slowly(std::size_t size) {
   std::byte* fresh = nullptr;
-  std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+  std::uint64_t tail = tail_.load(std::memory_order_acquire);  // for a refusal, as is a swap that fails
   Place place{.task = nullptr, .must_wake = false};
   while (place.task == nullptr && (tail & closed) == 0) {
     const bool needs_segment = !fits(tail & ~flags, size);
     if (needs_segment && fresh == nullptr) fresh = take_segment();
     std::byte* start = needs_segment ? fresh : address(tail);
     if (!tail_.compare_exchange_weak(tail, reinterpret_cast<std::uintptr_t>(start + size) + one_place,
-                                     std::memory_order_acq_rel, std::memory_order_relaxed)) {
+                                     std::memory_order_acq_rel, std::memory_order_acquire)) {
       continue;
     }
     earlier_places_.fetch_add(places_in(tail), std::memory_order_release);

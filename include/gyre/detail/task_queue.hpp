@@ -16,6 +16,8 @@
 //   so no wake-up can be lost, and no fence is needed.
 // - Every change of `tail_` is an acquire-release swap. That hands the zeroing of a segment to each producer
 //   that writes into it, and all that a producer did before its swap to each later one.
+// - A producer that is refused has read the closed flag with acquire order. So it sees all that the consumer
+//   did before closing, and may clean up in its place.
 
 #include <gyre/detail/tally.hpp>
 #include <gyre/detail/task.hpp>
