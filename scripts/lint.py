@@ -20,6 +20,8 @@ def project_files() -> list[Path]:
 def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     """One check for each unit that the build compiles. Headers and merged sources are checked as its parts."""
     database = json.loads((build / "compile_commands.json").read_text("utf-8"))
+    # The explorer of races compiles the runtime a second time.
+    database = [entry for entry in database if "explored-runtime" not in entry["output"]]
     # Only the compiler that made a precompiled header can read it. Going without also shows a missing #include.
     for entry in database:
         entry["command"] = USE_OF_PRECOMPILED.sub("", entry["command"])

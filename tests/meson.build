@@ -36,6 +36,7 @@ if get_option('samples')
   subdir('samples')
 endif
 subdir('nats')
+subdir('explore')
 
 foreach folder, suite : suites
   sources = []

@@ -20,8 +20,8 @@ Future<> Mailbox::wait_for_room(std::uint64_t number) {
   const std::scoped_lock lock(mutex_);
   if (has_room_for(number)) return {};
   if (turns_senders_away_) return gone_error();
-  if (wanted < next_wake_) next_wake_ = wanted;
-  if (taken_ >= wanted) return {};
+  if (wanted < next_wake_.load()) next_wake_.store(wanted);
+  if (taken_.load() >= wanted) return {};
   return waiting_senders_.emplace(wanted, Access::make<Promise<>>(current_context(), Callback<void()>()))
       ->second.future();
 }

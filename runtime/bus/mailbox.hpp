@@ -8,7 +8,8 @@
 // was accepted is always accounted for, and a sender that has a number may use the receiver and its context.
 //
 // `accepted_` and `taken_` carry no data, which goes by the queue. They are in separate cache lines, and
-// senders look at `taken_` only when their last sight of it would put them at the mark.
+// senders look at `taken_` only when their last sight of it would put them at the mark. `taken_` only
+// grows, so a stale sight of it, or a cached one, makes the mailbox seem fuller and never emptier.
 
 #include <gyre/detail/dispatch.hpp>
 #include <gyre/promise.hpp>
@@ -105,8 +106,8 @@ class Mailbox {
   /// sequentially consistent, so one side sees the other.
   void count_taken() noexcept {
     const std::uint64_t taken = taken_.load(std::memory_order_relaxed) + 1;
-    taken_ = taken;
-    if (taken >= next_wake_) [[unlikely]]
+    taken_.store(taken);
+    if (taken >= next_wake_.load()) [[unlikely]]
       wake_senders();
   }
 

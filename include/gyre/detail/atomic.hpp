@@ -1,16 +1,12 @@
 #pragma once
 
+#include <gyre/detail/atomic_type.hpp>
 #include <gyre/detail/toolchain.hpp>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace gyre::detail {
-
-/// Every lock-free protocol goes through this name, so that a checker can put its own type here.
-template <class T>
-using Atomic = std::atomic<T>;
 
 /// Keeps apart fields that different threads write. Apple's cores move 128 bytes at a time, and x86
 /// prefetches lines in pairs.
