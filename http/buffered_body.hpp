@@ -12,6 +12,7 @@ namespace gyre::detail {
 inline constexpr std::uint64_t most_reserved_for_a_body = std::uint64_t{16} * 1024 * 1024;
 
 /// The bytes of the bodies that one server holds. A body may be freed on any thread, and after its server.
+/// Relaxed order is enough: only the server's context adds, so a stale total is too high and never too low.
 using BodyBudget = std::shared_ptr<std::atomic<std::size_t>>;
 
 /// The data handler that gathers a whole body.

@@ -52,7 +52,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
   const Options options_;
   Handler handler_;
   net::SocketAddress address_;
-  std::atomic<int> descriptor_ = -1;
+  std::atomic<int> descriptor_ = -1;  ///< Relaxed: the future of `open` orders it with the rest.
   std::shared_ptr<SharedPort> port_;  ///< Null once it has closed.
 
   // Guarded by the lock of the runtime's ports.

@@ -71,7 +71,7 @@ struct Error::Details {
   std::string message;
   int reason;
   std::exception_ptr original = nullptr;
-  std::atomic<std::size_t> copies = 1;
+  std::atomic<std::size_t> copies = 1;  ///< Ordered as an `OwnerCount` is.
 };
 
 Error::Error(std::error_code code, std::string message, int reason)

@@ -14,7 +14,7 @@ namespace {
 
 using Text = fmt::memory_buffer;
 
-std::atomic<Level> lowest_level = Level::info;
+std::atomic<Level> lowest_level = Level::info;  // it guards no data, so it is relaxed
 
 struct SinkSlot {
   std::mutex mutex;

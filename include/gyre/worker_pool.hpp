@@ -56,6 +56,7 @@ class StopFlag {
   friend class detail::BlockingJob;
   StopFlag() noexcept = default;
 
+  // Both are relaxed: they ask a job to stop, and hand it no data.
   detail::Atomic<bool> requested_ = false;
   /// How often the context's jobs have all been asked to stop at once, now and when this one was submitted.
   const detail::Atomic<std::uint32_t>* recalls_ = nullptr;

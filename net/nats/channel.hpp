@@ -56,7 +56,8 @@ class Channel final : public Gateway, public std::enable_shared_from_this<Channe
   PortableAddress address_;
   std::array<std::string, 3> subjects_;
   std::size_t number_;
-  std::atomic<bool> has_found_consumer_ = false;  ///< By the last word on a send. If so, none is checked.
+  /// By the last word on a send. If so, none is checked. Only a hint, so it is relaxed.
+  std::atomic<bool> has_found_consumer_ = false;
 };
 
 }  // namespace gyre::detail::nats

@@ -67,7 +67,7 @@ class Node : public std::enable_shared_from_this<Node> {
   Requests requests_;
   SendChecks send_checks_;
   std::shared_ptr<Losses> losses_;
-  std::atomic<std::size_t> size_limit_ = 0;
+  std::atomic<std::size_t> size_limit_ = 0;  ///< Relaxed: it guards no data, and joining orders the first.
   std::atomic<std::uint64_t> disconnects_ = 0;
 
   std::mutex mutex_;

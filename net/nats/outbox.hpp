@@ -110,7 +110,8 @@ class Outbox {
   std::optional<Error> abandoned_;
   bool is_link_asleep_ = false;
   bool is_closed_ = false;
-  // These change under the lock. They are read for each letter, so they keep off the senders' cache lines.
+  // These change under the lock, and waits read them under it. Other reads are hints, and relaxed. They are
+  // read for each letter, so they keep off the senders' cache lines.
   alignas(cache_line) std::atomic<bool> is_connected_ = false;
   std::atomic<bool> has_stopped_ = false;
 };

@@ -60,8 +60,8 @@ class Subscriptions {
   ContextCore& context_;
   const std::string reply_prefix_;
   std::string reply_subject_;
-  std::atomic<bool> has_overflowed_ = false;
-  MessageBin bin_;  ///< For the delivery thread.
+  std::atomic<bool> has_overflowed_ = false;  ///< Relaxed: it only says that the counts are worth a look.
+  MessageBin bin_;                            ///< For the delivery thread.
 
   std::mutex mutex_;
   std::condition_variable one_ended_;

@@ -5,7 +5,8 @@
 // A reader announces the current epoch in a slot of its own for as long as it reads. A writer first unlinks
 // an object, then moves the epoch on, and frees the object only when no slot shows an older epoch.
 // Announcing, the readers' loads of links, unlinking and scanning are all sequentially consistent. So either
-// the scan sees the reader, or the reader sees the structure without the object.
+// the scan sees the reader, or the reader sees the structure without the object. Leaving needs only
+// release order: the scan that sees it comes after the reads, and one that misses it frees less.
 
 #include <gyre/detail/atomic.hpp>
 

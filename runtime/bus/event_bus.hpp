@@ -13,6 +13,8 @@ class EventBus {
   [[nodiscard]] BusMeter& meter() noexcept { return meter_; }
 
   void add_interceptor(Interceptor interceptor);
+
+  /// Relaxed, since it does not follow the pointer.
   [[nodiscard]] bool has_interceptors() const noexcept {
     return readable_.load(std::memory_order_relaxed) != nullptr;
   }

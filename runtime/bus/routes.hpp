@@ -5,6 +5,9 @@
 // Both the table of routes and each route's list of mailboxes are arrays of atomic pointers. Adding fills a
 // free place and removing leaves a mark, so each costs O(1). An array that has become too full, or too empty,
 // is replaced by a clean copy, and goes to the garbage.
+//
+// Links are sequentially consistent, as `epoch.hpp` asks. Only a writer's own loads, under the lock, and its
+// stores to a copy that no reader has yet are relaxed.
 
 #include <gyre/bus/address.hpp>
 #include <gyre/detail/gateway.hpp>

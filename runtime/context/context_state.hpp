@@ -120,6 +120,8 @@ class ContextState final : public ContextCore, public Listed<ContextState> {
 
   List<Operation> unwinding_;  ///< The operations that have been cancelled, apart from those that have not.
   Callback<void()> on_ended_;
+  // These guard no other data, so they are relaxed. A server that `has_served_` shows too late is closed with
+  // the context's other resources.
   Atomic<const char*> awaited_step_ = nullptr;
   Atomic<std::uint32_t> job_recalls_ = 0;
   Atomic<bool> has_served_ = false;

@@ -19,7 +19,8 @@ struct Slab {
   static constexpr std::size_t all_shares = max_bytes;
 
   void give_back(std::size_t count) noexcept {
-    // A tree is usually freed whole, and whoever holds all the shares has nobody to race with.
+    // A tree is usually freed whole, and whoever holds all the shares has nobody to race with. Each holder
+    // releases its use of the slab, and the last acquires them all.
     if (shares.load(std::memory_order_acquire) == count ||
         shares.fetch_sub(count, std::memory_order_acq_rel) == count) {
       ::operator delete(this);
@@ -87,6 +88,7 @@ Piece Arena::allocate_elsewhere(std::size_t bytes) {
 
 void Arena::leave_slab() noexcept {
   if (slab_ == nullptr) return;
+  // No piece has left this thread yet.
   const std::size_t held = slab_->shares.load(std::memory_order_relaxed) - (Slab::all_shares - pieces_);
   slab_->shares.store(held, std::memory_order_relaxed);
   if (held == 0) ::operator delete(slab_);

@@ -158,7 +158,7 @@ class Loop final : public TaskRunner {
   // Read by the producers that wake it.
   std::shared_ptr<Poller> poller_;
   const ManualTime* manual_time_;
-  Atomic<std::uint32_t> wakes_done_ = 0;
+  Atomic<std::uint32_t> wakes_done_ = 0;  ///< Releases a producer's use of the poller to `finish`.
 
   alignas(cache_line) std::uint32_t wakes_owed_ = 0;
   Waiting waiting_;

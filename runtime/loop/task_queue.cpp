@@ -71,7 +71,7 @@ std::byte* TaskQueue::head_segment() const noexcept {
 }
 
 // The counters only grow, so a producer whose swap succeeds has read its slot before the consumer could reuse
-// it.
+// it. `spares_given_` releases the slot and the zeroing to a producer, and `spares_taken_` the slot back.
 std::byte* TaskQueue::take_spare() noexcept {
   std::uint64_t taken = spares_taken_.load(std::memory_order_acquire);
   while (taken < spares_given_.load(std::memory_order_acquire)) {

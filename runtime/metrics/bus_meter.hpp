@@ -55,6 +55,7 @@ class BusMeter {
   std::mutex mutex_;
   List<Account> accounts_;
   BusMetrics settled_;
+  // Only counts, so relaxed.
   Atomic<std::uint64_t> no_handlers_ = 0;
   Atomic<std::uint64_t> overloaded_ = 0;
 };

@@ -19,7 +19,8 @@ enum class Counted : std::uint8_t {
   timers,
 };
 
-/// The counts of one loop, in two parts, so that the loop never pays for what other threads add.
+/// The counts of one loop, in two parts, so that the loop never pays for what other threads add. They
+/// guard no data, so both are relaxed.
 class LoopCounts {
  public:
   void add_on_loop(Counted what, std::int64_t amount) noexcept { own_[index(what)].add(amount); }

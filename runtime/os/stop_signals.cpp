@@ -17,6 +17,7 @@ namespace {
 constexpr std::array stop_signals{SIGINT, SIGTERM};
 
 // The handler's side. It may run on any thread, so the pipe stays open until no handler is in progress.
+// Each side writes one and then reads the other, sequentially consistent, so one side sees the other.
 std::atomic<int> pipe_writer = -1;
 std::atomic<int> handlers_in_progress = 0;
 

@@ -50,6 +50,7 @@ class Threads {
     SystemThread thread;
     const ThreadState* state = nullptr;  ///< Null until it has begun.
     pthread_t handle{};
+    // Only sampled, for warnings, so they need no order.
     Atomic<bool> is_away = false;                                     ///< A guest, between turns.
     Atomic<TimePoint> last_visit = std::chrono::steady_clock::now();  ///< When a guest's last turn ended.
   };

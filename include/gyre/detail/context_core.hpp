@@ -33,7 +33,8 @@ class ContextCore {
   [[nodiscard]] Executor& executor() const noexcept { return *executor_; }
   [[nodiscard]] TimePoint now() const noexcept;
 
-  /// Relaxed order is enough to refuse a task: see `Executor::post_if`.
+  /// Relaxed order is enough to refuse a task: see `Executor::post_if`. So on another thread, no phase is a
+  /// reason to touch what the context owns. Only a `post` that fails is.
   [[nodiscard]] Phase phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
 
   /// Queues new work, which is sure to run before the context ends if this says true. Any thread.
@@ -48,6 +49,7 @@ class ContextCore {
     return executor_->post(this, std::move(closure));
   }
 
+  /// Relaxed, since the caller holds the context already.
   void retain() noexcept { references_.fetch_add(one_reference + one_revival, std::memory_order_relaxed); }
   void release() noexcept;
 
@@ -94,6 +96,7 @@ class ContextCore {
 
   [[nodiscard]] bool can_pin() const noexcept { return is_current() && phase() != Phase::ended; }
 
+  /// The count can fall to one only in this context's own task, so a relaxed load does not miss that.
   void unpin() noexcept {
     if (!can_pin()) [[unlikely]] {
       unpin_from_elsewhere();

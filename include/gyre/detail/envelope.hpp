@@ -11,7 +11,7 @@ class Envelope : public Cached {
   Envelope(const Envelope&) = delete;
   Envelope& operator=(const Envelope&) = delete;
 
-  /// Fails a request that has had no answer.
+  /// Fails a request that has had no answer. The last owner sees the others' claims.
   virtual ~Envelope() {
     if (reply_to.request != nullptr && !is_answered_.load(std::memory_order_relaxed)) abandon();
   }

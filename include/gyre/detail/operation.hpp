@@ -11,6 +11,8 @@
 // - A consumer on the home context cannot race with the producer, so it uses a plain store, and a producer
 //   that finds a waiter has nobody left to race with. That is why a wait within one context costs no atomic
 //   read-modify-write. A promise has no such guarantee, and says so with `completes_anywhere`.
+// - Only the consumer moves it from `dormant`, and only the home context sets and tests `waits_at_home`, so
+//   those steps are relaxed.
 // - After publishing, the producer may touch the operation only if it has retained it.
 //
 // An operation with no home, such as one chained on `Runtime::close()` by a plain thread, resumes on the

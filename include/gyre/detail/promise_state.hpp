@@ -27,6 +27,7 @@ class PromiseState final : public OperationOf<T> {
     void retain() noexcept { handles_.add(); }
     void release() noexcept {
       if (!handles_.drop()) return;
+      // The last handle sees what the others did, so relaxed loads will do. `settle` decides any race.
       const bool has_consumer = future_taken_.load(std::memory_order_relaxed);
       if (!state_.claimed_.load(std::memory_order_relaxed)) {
         settle(has_consumer ? abandoned_error() : cancelled_error());
@@ -94,7 +95,7 @@ class PromiseState final : public OperationOf<T> {
   Callback<void()> on_cancel_;
   Callback<void()> ask_producer_;
   Producers producers_;
-  Atomic<bool> claimed_ = false;
+  Atomic<bool> claimed_ = false;  ///< A load that misses a claim is only early: `wind_up` is still to come.
 };
 
 }  // namespace gyre::detail

@@ -5,6 +5,7 @@
 namespace gyre::detail {
 
 /// A number that one thread at a time changes, with no atomic read-modify-write, and that any may read.
+/// It guards no other data, so its order is relaxed.
 class Tally {
  public:
   void add(std::int64_t amount = 1) noexcept { set(get() + amount); }

@@ -15,7 +15,7 @@ struct Task {
   /// Runs the closure, destroys it, and gives the size of the record.
   using Step = std::size_t (*)(Task&) noexcept;
 
-  Atomic<Step> step;  ///< Null until the record is complete.
+  Atomic<Step> step;  ///< Null until the record is complete. Relaxed in a queue that has one thread.
   union {
     ContextCore* context;
     std::byte* next_segment;  ///< In a link: the last record of a segment, whose step gives zero.

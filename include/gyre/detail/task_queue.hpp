@@ -56,6 +56,7 @@ class TaskQueue {
 
   /// Any thread. While producers are at work, it may for a moment be up to 128 short for each.
   [[nodiscard]] std::int64_t places_taken() const noexcept {
+    // Acquire order keeps `tail_` from being older, and so from counting the same places again.
     const std::int64_t earlier = earlier_places_.load(std::memory_order_acquire);
     return earlier + places_in(tail_.load(std::memory_order_relaxed));
   }
@@ -65,6 +66,7 @@ class TaskQueue {
 
   // The rest is the consumer's.
 
+  /// Only a hint, which may be late: `run_one` acquires the record, and `begin_sleep` decides about sleep.
   [[nodiscard]] bool has_task() const noexcept {
     return Task::at(head_).step.load(std::memory_order_relaxed) != nullptr;
   }
