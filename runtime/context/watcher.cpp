@@ -113,6 +113,7 @@ void Watcher::close_descriptor(Callback<void()> then) noexcept {
 }
 
 Result<Descriptor> Watcher::take_descriptor() {
+  if (!is_open()) return Error(Errc::closed, "the connection has closed");
   if (relay_ == nullptr) return stop_watching();
   // The loop needs the number until it has stopped watching it.
   Descriptor duplicate(::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0));

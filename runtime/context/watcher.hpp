@@ -50,7 +50,8 @@ class Watcher : private Flushable {
   /// Also calls `then` once the kernel has let go of it. On a worker context, that is in a later task.
   void close_descriptor(Callback<void()> then) noexcept;
 
-  /// As `close_descriptor`, but what it refers to stays open, for the caller. On failure nothing has changed.
+  /// As `close_descriptor`, but what it refers to stays open, for the caller. It fails if it has closed
+  /// already, as any send may have made it. On failure nothing has changed.
   Result<Descriptor> take_descriptor();
 
   /// Whether its handlers may block, so that time can pass while the descriptor goes unattended.

@@ -150,3 +150,26 @@ TEST_CASE("a handler can take the request too") {
   client.send(Frame{text_frame, "Host"}.masked());
   CHECK(read_frame(client) == Frame{text_frame, "test"});
 }
+
+TEST_CASE("a client that resets just before its handshake is answered costs only its connection") {
+  Signal has_arrived;
+  Signal has_reset;
+  const Site site(each_context_kind());
+  const gyre::Promise<gyre::http::CloseStatus> ended(site.context);
+  Client client = site.connect_to([&](const Request& request) -> gyre::Future<> {
+    has_arrived.set();
+    has_reset.wait();
+    const auto until_closed = [](const WebSocket& socket) { return socket.closed(); };
+    ended.complete(co_await gyre::http::accept_websocket(request).then(until_closed).result());
+  });
+  client.send(handshake());
+  has_arrived.wait();
+  client.reset();
+  has_reset.set();
+  // A worker sends the answer at once and so finds the reset. A loop finds it with the socket made.
+  const gyre::Result<gyre::http::CloseStatus> status = ended.future().result().get();
+  CHECK((status ? status.value().code == gyre::http::CloseStatus::abnormal
+                : status.error().code() == gyre::Errc::closed));
+  CHECK(site.connect().ask(get("/next")).body == "/next");
+  CHECK(eventually([&] { return site.runtime.metrics().loops.front().connections == 0; }));
+}
