@@ -1,5 +1,8 @@
 #include <http/open_beneath.hpp>
 
+#include <runtime/os/read_file.hpp>
+#include <runtime/os/uninterrupted.hpp>
+
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -23,6 +26,10 @@ constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 constexpr int most_links = 32;
 
+Descriptor open_in(int folder, const char* name, int flags) noexcept {
+  return Descriptor(uninterrupted([&] { return ::openat(folder, name, flags); }));
+}
+
 /// Zero for a regular file.
 int refusal_of(const struct stat& status) noexcept {
   if (S_ISREG(status.st_mode)) return 0;
@@ -33,8 +40,8 @@ int refusal_of(const struct stat& status) noexcept {
 /// or a device has effects. But it is the descriptor that decides.
 int open_seen(int folder, const char* name, int flags, OpenFile& file) noexcept {
   if (const int refusal = refusal_of(file.status)) return refusal;
-  file.descriptor = Descriptor(::openat(folder, name, flags | O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  if (!file.descriptor || ::fstat(file.descriptor.get(), &file.status) != 0) return errno;
+  file.descriptor = open_in(folder, name, flags | O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  if (!file.descriptor || !get_status(file.descriptor.get(), file.status)) return errno;
   return refusal_of(file.status);
 }
 
@@ -63,14 +70,16 @@ class Walk {
     if (name.front() == '.') return ENOENT;
 
     const int folder = folders_.back().get();
-    if (::fstatat(folder, name.c_str(), &file.status, AT_SYMLINK_NOFOLLOW) != 0) return errno;
+    if (uninterrupted([&] { return ::fstatat(folder, name.c_str(), &file.status, AT_SYMLINK_NOFOLLOW); }) !=
+        0)
+      return errno;
     if (S_ISLNK(file.status.st_mode)) return follow(folder, name.c_str(), is_last);
     return is_last ? open_seen(folder, name.c_str(), O_NOFOLLOW, file)
                    : enter(folder, name.c_str(), O_NOFOLLOW);
   }
 
   int enter(int folder, const char* name, int flags) {
-    Descriptor entered(::openat(folder, name, folder_flags | flags));
+    Descriptor entered = open_in(folder, name, folder_flags | flags);
     if (!entered) return errno;
     folders_.push_back(std::move(entered));
     return 0;
@@ -79,7 +88,9 @@ class Walk {
   int follow(int folder, const char* name, bool is_last) {
     if (++links_ > most_links) return ELOOP;
     std::array<char, PATH_MAX> buffer{};
-    const ssize_t size = ::readlinkat(folder, name, buffer.data(), buffer.size());
+    const ssize_t size =
+        uninterrupted([&] { return ::readlinkat(folder, name, buffer.data(), buffer.size()); });
+    if (size < 0 && is_systems_failure({errno, std::generic_category()})) return errno;
     if (size <= 0 || static_cast<std::size_t>(size) == buffer.size()) return ENOENT;
     std::string_view target(buffer.data(), static_cast<std::size_t>(size));
     if (target.front() == '/') {
@@ -124,7 +135,8 @@ Result<OpenFile> open_regular(const std::string& path) {
   OpenFile file;
   int error = ENOENT;
   if (path.find('\0') == std::string::npos) {
-    error = ::stat(path.c_str(), &file.status) != 0 ? errno : open_seen(AT_FDCWD, path.c_str(), 0, file);
+    const bool is_there = uninterrupted([&] { return ::stat(path.c_str(), &file.status); }) == 0;
+    error = is_there ? open_seen(AT_FDCWD, path.c_str(), 0, file) : errno;
   }
   return outcome(error, std::move(file), path);
 }

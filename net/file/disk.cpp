@@ -1,6 +1,7 @@
 #include <net/file/disk.hpp>
 
 #include <runtime/os/read_file.hpp>
+#include <runtime/os/uninterrupted.hpp>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -17,7 +18,9 @@ namespace {
 namespace fs = std::filesystem;
 
 /// False if `errno` says why. Some kinds of file have nothing to sync.
-bool sync(int file) noexcept { return ::fsync(file) == 0 || errno == EINVAL || errno == ENOTSUP; }
+bool sync(int file) noexcept {
+  return uninterrupted([&] { return ::fsync(file); }) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
 
 /// Where `path` leads, even if nothing is there yet. Replacing a link itself would break it.
 fs::path follow_links(fs::path path) {
@@ -37,18 +40,18 @@ Result<Descriptor> open_file(const std::string& path, int flags, std::string_vie
   Result<Descriptor> file = open_path(path, flags | O_NONBLOCK, action);
   if (!file) return file;
   struct stat status{};
-  if (::fstat(file.value().get(), &status) != 0) return Error::from_errno(errno, action);
+  if (!get_status(file.value().get(), status)) return Error::from_errno(errno, action);
   if (S_ISDIR(status.st_mode)) return Error::from_errno(EISDIR, action);
   if (S_ISFIFO(status.st_mode)) return Error(Errc::invalid_argument, fmt::format("{}: it is a pipe", action));
   return file;
 }
 
 Result<std::size_t> read_at(int file, std::span<char> buffer, std::uint64_t offset, const std::string& path) {
-  while (true) {
-    const ssize_t size = ::pread(file, buffer.data(), buffer.size(), static_cast<off_t>(offset));
-    if (size >= 0) return static_cast<std::size_t>(size);
-    if (const int error = errno; error != EINTR) return Error::from_errno(error, "read " + path);
-  }
+  const ssize_t size =
+      uninterrupted([&] { return ::pread(file, buffer.data(), buffer.size(), static_cast<off_t>(offset)); });
+  if (size >= 0) return static_cast<std::size_t>(size);
+  const int error = errno;
+  return Error::from_errno(error, "read " + path);
 }
 
 OutputFile::OutputFile(std::string path, const net::WriteOptions& options)
@@ -66,7 +69,8 @@ void OutputFile::open_replacement() {
   Result<Descriptor> old = open_file(path_, O_WRONLY, action_);
   if (!old && (old.error().code() != std::errc::no_such_file_or_directory || path_.empty())) old.value();
   struct stat status{};
-  if (old && ::fstat(old.value().get(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  if (old && !get_status(old.value().get(), status)) throw Error::from_errno(errno, action_);
+  if (old && !S_ISREG(status.st_mode)) {
     file_ = std::move(old).value();  // a device
     return;
   }
@@ -80,36 +84,47 @@ void OutputFile::open_replacement() {
   replacement_ = name;
   if (!old) return;
   // Without the right to give it away, it stays the writer's. Its group's permissions must not go to another.
-  const bool has_group = ::fchown(file_.get(), status.st_uid, status.st_gid) == 0 ||
-                         ::fchown(file_.get(), static_cast<uid_t>(-1), status.st_gid) == 0;
-  ::fchmod(file_.get(), status.st_mode & (S_IRWXU | S_IRWXO | (has_group ? S_IRWXG : 0)));
+  const auto give_to = [&](uid_t owner) {
+    return uninterrupted([&] { return ::fchown(file_.get(), owner, status.st_gid); }) == 0;
+  };
+  const bool has_group = give_to(status.st_uid) || give_to(static_cast<uid_t>(-1));
+  uninterrupted([&] {
+    return ::fchmod(file_.get(), status.st_mode & (S_IRWXU | S_IRWXO | (has_group ? S_IRWXG : 0)));
+  });
 }
 
 Result<> OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t size = ::write(file_.get(), bytes.data(), std::min<std::size_t>(bytes.size(), INT_MAX));
-    if (size < 0 && errno != EINTR) return Error::from_errno(errno, action_);
-    if (size > 0) bytes.remove_prefix(static_cast<std::size_t>(size));
+    const ssize_t size = uninterrupted(
+        [&] { return ::write(file_.get(), bytes.data(), std::min<std::size_t>(bytes.size(), INT_MAX)); });
+    if (size < 0) return Error::from_errno(errno, action_);
+    bytes.remove_prefix(static_cast<std::size_t>(size));
   }
   return {};
 }
 
 Result<> OutputFile::commit() {
   // A network file system may report a failed write only at the close.
-  if ((syncs_ && !sync(file_.get())) || (::close(file_.release()) != 0 && errno != EINTR) ||
-      (!replacement_.empty() && ::rename(replacement_.c_str(), path_.c_str()) != 0)) {
+  if ((syncs_ && !sync(file_.get())) || (::close(file_.release()) != 0 && errno != EINTR)) {
+    return Error::from_errno(errno, action_);
+  }
+  // The name is part of the folder, which may be one that can be written but not read. It is opened while a
+  // failure still leaves the old file in place.
+  const Result<Descriptor> folder =
+      syncs_ ? open_path(fs::path(path_).parent_path() / ".", O_RDONLY, action_) : Descriptor();
+  if (!folder && is_systems_failure(folder.error().code())) return folder.error();
+  if (!replacement_.empty() &&
+      uninterrupted([&] { return ::rename(replacement_.c_str(), path_.c_str()); }) != 0) {
     return Error::from_errno(errno, action_);
   }
   replacement_.clear();
-  if (!syncs_) return {};
-  // The name is part of the folder, which may be one that can be written but not read.
-  const Result<Descriptor> folder = open_path(fs::path(path_).parent_path() / ".", O_RDONLY, action_);
-  if (folder && !sync(folder.value().get())) return Error::from_errno(errno, action_);
+  if (syncs_ && folder && !sync(folder.value().get())) return Error::from_errno(errno, action_);
   return {};
 }
 
 void OutputFile::discard() noexcept {
-  if (!replacement_.empty()) ::unlink(std::exchange(replacement_, {}).c_str());
+  if (!replacement_.empty()) uninterrupted([&] { return ::unlink(replacement_.c_str()); });
+  replacement_.clear();
   file_ = {};
 }
 

@@ -1,8 +1,9 @@
 #include <runtime/os/read_file.hpp>
 
+#include <runtime/os/uninterrupted.hpp>
+
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,11 +16,18 @@ Result<Descriptor> open_path(const std::string& path, int flags, std::string_vie
   if (path.find('\0') != std::string::npos) {
     return Error(Errc::invalid_argument, fmt::format("{:?} cannot be a path, since it holds a NUL", path));
   }
-  while (true) {
-    Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
-    if (file) return file;
-    if (errno != EINTR) return Error::from_errno(errno, action);
-  }
+  Descriptor file(uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode); }));
+  if (file) return file;
+  return Error::from_errno(errno, action);
+}
+
+bool is_systems_failure(std::error_code code) noexcept {
+  return code == std::errc::too_many_files_open || code == std::errc::too_many_files_open_in_system ||
+         code == std::errc::not_enough_memory || code == std::errc::io_error;
+}
+
+bool get_status(int file, struct stat& status) noexcept {
+  return uninterrupted([&] { return ::fstat(file, &status); }) == 0;
 }
 
 Result<std::string> read_whole_file(const std::string& path, std::string_view action, std::size_t limit) {
@@ -30,7 +38,7 @@ Result<std::string> read_whole_file(const std::string& path, std::string_view ac
 
 Result<std::string> read_to_end(int file, std::string_view action, std::size_t limit) {
   struct stat status{};
-  if (::fstat(file, &status) != 0) return Error::from_errno(errno, action);
+  if (!get_status(file, status)) return Error::from_errno(errno, action);
 
   // The size is only a hint: a pipe has none, and a file can grow.
   const auto expected = static_cast<std::size_t>(S_ISREG(status.st_mode) ? status.st_size : 0);
@@ -38,9 +46,9 @@ Result<std::string> read_to_end(int file, std::string_view action, std::size_t l
   for (std::size_t size = 0; std::max(size, expected) <= limit;) {
     if (size == content.size()) content.resize(std::max({expected + 1, 2 * size, std::size_t{4096}}));
     const std::size_t room = std::min<std::size_t>(content.size() - size, INT_MAX);  // macOS refuses more
-    const ssize_t count = ::read(file, content.data() + size, room);
-    if (count < 0 && errno != EINTR) return Error::from_errno(errno, action);
-    if (count > 0) size += static_cast<std::size_t>(count);
+    const ssize_t count = uninterrupted([&] { return ::read(file, content.data() + size, room); });
+    if (count < 0) return Error::from_errno(errno, action);
+    size += static_cast<std::size_t>(count);
     if (count == 0) {
       content.resize(size);
       return content;
