@@ -2,6 +2,7 @@
 #include <net/tls/context.hpp>
 #include <net/tls/openssl_session.hpp>
 #include <net/tls/settings.hpp>
+#include <runtime/os/read_file.hpp>
 #include <runtime/runtime_core.hpp>
 
 #include <openssl/x509v3.h>
@@ -25,11 +26,28 @@ struct ClientFiles {
   PemFile key;
 };
 
-/// The same, parsed. Any thread.
+/// `SSL_CTX_set_default_verify_paths` would take a file that it had no descriptor for as one that the system
+/// lacks, and the cache would keep that context, which trusts nobody, for good.
+void trust_system(SSL_CTX* context) {
+  ERR_clear_error();
+  X509_LOOKUP* file = X509_STORE_add_lookup(SSL_CTX_get_cert_store(context), X509_LOOKUP_file());
+  if (file == nullptr) throw std::bad_alloc();
+  X509_LOOKUP_load_file(file, nullptr, X509_FILETYPE_DEFAULT);
+  const unsigned long first = ERR_peek_error();
+  const int cause = ERR_GET_LIB(first) == ERR_LIB_SYS ? ERR_GET_REASON(first) : 0;
+  SSL_CTX_set_default_verify_dir(context);
+  SSL_CTX_set_default_verify_store(context);
+  ERR_clear_error();
+  if (is_systems_failure({cause, std::generic_category()})) {
+    throw Error::from_errno(cause, "read the system's TLS authorities");
+  }
+}
+
+/// A client's files, parsed. Any thread.
 struct ClientMaterial {
   explicit ClientMaterial(ClientFiles read) : files(std::move(read)) {
     if (files.trust.content.empty()) {
-      SSL_CTX_set_default_verify_paths(context.get());
+      trust_system(context.get());
     } else {
       trust(context.get(), parse_certificates(files.trust).get());
     }
