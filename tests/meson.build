@@ -27,7 +27,8 @@ test_support = declare_dependency(
 # Counting replaces operator new, as the sanitizers do, and ASan turns the block cache off.
 counts_allocations = get_option('b_sanitize') == 'none'
 
-# Each folder adds a suite: its test files, each of which is one program, and what those need.
+# Each folder adds a suite: its test files, each of which is one program, and what those need. Its `parts`
+# are more sources for one program alone.
 suites = {}
 subdir('runtime')
 subdir('net')
@@ -37,11 +38,12 @@ if get_option('samples')
 endif
 subdir('nats')
 subdir('explore')
+subdir('stress')
 
 foreach folder, suite : suites
   sources = []
   foreach name : suite['tests']
-    sources += f'@folder@/@name@_test.cpp'
+    sources += [f'@folder@/@name@_test.cpp'] + suite.get('parts', {}).get(name, [])
   endforeach
   if sources == []
     continue
@@ -56,7 +58,7 @@ foreach folder, suite : suites
 
   foreach name : suite['tests']
     program = executable(f'@folder@_@name@_test',
-      objects: pool.extract_objects(f'@folder@/@name@_test.cpp'),
+      objects: pool.extract_objects(f'@folder@/@name@_test.cpp', suite.get('parts', {}).get(name, [])),
       dependencies: needs,
       # Without libdw, a stack trace names only the functions that a program exports.
       export_dynamic: name == 'checker',
