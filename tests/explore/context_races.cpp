@@ -95,6 +95,20 @@ void a_promise_resumes_its_waiter_once() {
   expect(cancellations == (has_completed ? 0 : 1), "the producer hears of a cancellation that won");
 }
 
+/// The outcome comes at the instant of the limit, so the context may find it before it is told of it.
+void a_promise_beats_its_timeout_or_loses() {
+  const Context context = start_runtime().get_or_create_context();
+  const gyre::TimePoint limit = context.now() + 1500ms;
+  const gyre::Promise<int> promise(context);
+  gyre::Future<int> limited = promise.future().timeout(1500ms);
+  race({[&] {
+    std::this_thread::sleep_until(limit);
+    const bool has_won = promise.complete(7);
+    const gyre::Result<int> outcome = limited.result().get();
+    expect(has_won ? outcome && outcome.value() == 7 : !outcome, "a value that was taken is delivered");
+  }});
+}
+
 /// Posts at each turn that it gets, and so at each stage of what the other threads do.
 class Poster {
  public:
@@ -219,6 +233,7 @@ Scenarios context_races() {
         {"OwnerCount::drop", "fetch_sub", relaxed},
         {"OwnerCount::is_sole", "load", relaxed}}},
       {"promise-cancel", a_promise_resumes_its_waiter_once, 2, {{"::settle", "exchange", split}}},
+      {"promise-timeout", a_promise_beats_its_timeout_or_loses, 2, {{"::settle", "exchange", split}}},
       {"close", a_closing_runtime_runs_what_it_accepts, 1, {{"ContextCore::set_phase", "store", dropped}}},
       {"undeploy",
        an_undeployed_context_runs_what_it_accepts<false>,

@@ -46,7 +46,8 @@ void stop_on_crashes() {
     Run::of_program = nullptr;
     current_run->scheduler().stop(fmt::format("crash: signal {}", signal));
   };
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT}) ::sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT})
+    ::sigaction(signal, &action, nullptr);
 }
 
 /// Looks for a schedule in which a scenario fails.
