@@ -8,8 +8,17 @@
 
 namespace gyre::detail {
 
-/// A length is only what the peer says, and `max_body` may be as good as none.
-inline constexpr std::uint64_t most_reserved_for_a_body = std::uint64_t{16} * 1024 * 1024;
+/// Appends to a body whose head claims `length`, or zero. That is only the peer's word, so the room stays
+/// within a multiple of what has come. The steps count down from the length, which makes the last one fit
+/// and keeps all the copying to a seventh of the body.
+inline void append_to_body(std::string& body, std::string_view piece, std::uint64_t length) {
+  constexpr std::uint64_t growth = 8;
+  if (const std::size_t needed = body.size() + piece.size(); needed > body.capacity() && needed <= length) {
+    while (length / growth >= needed) length /= growth;
+    body.reserve(length);
+  }
+  body += piece;
+}
 
 /// The bytes of the bodies that one server holds. A body may be freed on any thread, and after its server.
 /// Relaxed order is enough: only the server's context adds, so a stale total is too high and never too low.
@@ -25,12 +34,12 @@ class BufferedBody final : public DataHandler {
 
   [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
 
-  /// Saves growing by steps. Pages that no byte reaches cost nothing, so a false length does no harm.
-  void expect(std::uint64_t size) { bytes_.reserve(std::min(size, most_reserved_for_a_body)); }
+  /// See `append_to_body`.
+  void expect(std::uint64_t length) noexcept { length_ = length; }
 
   Future<> call(const Piece& piece) noexcept override {
     budget_->fetch_add(piece.bytes.size(), std::memory_order_relaxed);
-    bytes_ += piece.bytes;
+    append_to_body(bytes_, piece.bytes, length_);
     return {};
   }
 
@@ -42,6 +51,7 @@ class BufferedBody final : public DataHandler {
  private:
   BodyBudget budget_;
   std::string bytes_;
+  std::uint64_t length_ = 0;
 };
 
 }  // namespace gyre::detail

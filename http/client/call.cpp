@@ -91,7 +91,7 @@ Result<Call::Recipient> Call::take_head(const ResponseParser::Head& head, std::s
   }
   if (request_.is_head()) return Recipient::call;
   if (head.framing.length > pool_->options().max_body && !is_gzip) return body_too_large();
-  if (!is_gzip) response_.body_.reserve(std::min(head.framing.length, most_reserved_for_a_body));
+  if (!is_gzip) claimed_length_ = head.framing.length;
   return Recipient::call;
 }
 
@@ -118,7 +118,7 @@ Result<bool> Call::follow_redirect(int status, std::string_view field_lines) {
 
 Result<> Call::take_piece(const BodyReader::Progress& piece) {
   if (piece.data.size() > pool_->options().max_body - response_.body_.size()) return body_too_large();
-  response_.body_ += piece.data;
+  append_to_body(response_.body_, piece.data, claimed_length_);
   if (!piece.trailers.empty()) response_.trailer_lines_ += piece.trailers;
   return {};
 }

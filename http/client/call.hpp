@@ -71,6 +71,7 @@ class Call final : public OperationOf<http::ClientResponse>, public Listed<Call>
   Duration timeout_;
   TimePoint due_;
   std::size_t redirects_ = 0;
+  std::uint64_t claimed_length_ = 0;
   ConnectionPool::Origin* origin_ = nullptr;  ///< While it waits or connects.
   ClientConnection* connection_ = nullptr;    ///< While it exchanges.
   std::optional<Future<Transport>> transport_;

@@ -1,5 +1,6 @@
 #include <tests/http/frames.hpp>
 #include <tests/support/allocations.hpp>
+#include <tests/support/held_port.hpp>
 
 using namespace support;
 
@@ -58,4 +59,39 @@ TEST_CASE("a WebSocket message allocates nothing once both sides are warm") {
   };
   context.spawn(count).get();
   CHECK(context.spawn(count).get() == 0);
+}
+
+TEST_CASE("a body takes memory for the bytes that have come, whatever length it claims") {
+  constexpr std::size_t claimed = 10'000'000;
+  constexpr std::size_t little = 500'000;  // room for the buffers of a new loop
+  const Site site(ContextKind::loop);
+  const auto allocated = [&] { return site.context.spawn([] { return allocated_bytes; }).get(); };
+  const auto fetch = [&](std::string_view body) {
+    HeldPort server;
+    server.listen();
+    auto call = gyre::http::Client(site.context).get("http://" + server.place());
+    Client peer = server.accept();
+    peer.read_through("\r\n\r\n");
+    peer.send(fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", claimed, body));
+    peer.end_output();
+    return call.get().body();
+  };
+  const std::size_t before = allocated();
+
+  SUBCASE("a request that is cut short") {
+    Client client = site.connect();
+    client.send(post_head("/echo", claimed) + "a few bytes");
+    client.end_output();
+    CHECK(ends_with_status(client, 400));
+    CHECK(allocated() - before < little);
+  }
+  SUBCASE("a response that is cut short") {
+    CHECK_THROWS_WITH(fetch("a few bytes"), doctest::Contains("cut short"));
+    CHECK(allocated() - before < little);
+  }
+  SUBCASE("a whole response is hardly copied") {
+    const std::string body = pattern(claimed);
+    CHECK(fetch(body) == body);
+    CHECK(allocated() - before < claimed + claimed / 7 + little);
+  }
 }

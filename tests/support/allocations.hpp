@@ -11,12 +11,16 @@ namespace support {
 /// The calls of operator new by this thread.
 inline constinit thread_local long allocations = 0;
 
+/// What those asked for.
+inline constinit thread_local std::size_t allocated_bytes = 0;
+
 }  // namespace support
 
 // The forms for arrays, and those that do not throw, call these. They stay out of line, or GCC takes `free`
 // for a mismatch. NOLINTBEGIN(misc-definitions-in-headers): a replacement may not be inline
 [[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
   ++support::allocations;
+  support::allocated_bytes += size;
   void* block = nullptr;
   if (::posix_memalign(&block, static_cast<std::size_t>(alignment), std::max<std::size_t>(size, 1)) == 0)
     return block;
