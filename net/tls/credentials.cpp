@@ -6,6 +6,8 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+
 namespace gyre::detail {
 namespace {
 
@@ -14,6 +16,44 @@ constexpr std::size_t largest_file = std::size_t{16} * 1024 * 1024;
 
 /// OpenSSL's own would ask the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*user*/) { return -1; }
+
+/// What editors, YAML and the joining of files leave around a line: blanks, and a byte-order mark.
+std::string_view without_margins(std::string_view line) noexcept {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t\xef\xbb\xbf"), line.size()));
+  return line.substr(0, line.find_last_not_of(" \t") + 1);
+}
+
+/// Whether `line` is `start`, a label and five dashes.
+bool is_marker(std::string_view line, std::string_view start) noexcept {
+  return line.starts_with(start) && line.find("-----", start.size()) == line.size() - 5;
+}
+
+/// OpenSSL skips, in silence, each block whose first line is not exactly in its form. So the lines are put
+/// in that form, and a marker that would still be missed is refused.
+std::string plain_lines(const PemFile& file, std::string_view text) {
+  std::string plain;
+  bool is_in_block = false;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const auto end = std::ranges::find_if(text, [](char c) { return c == '\r' || c == '\n'; }) - text.begin();
+    const std::string_view line = without_margins(text.substr(0, static_cast<std::size_t>(end)));
+    text.remove_prefix(static_cast<std::size_t>(end));
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+    if (line.empty() || line.starts_with('#')) continue;
+    if (line.find("--BEGIN ") != std::string_view::npos || line.find("--END ") != std::string_view::npos) {
+      if (!is_marker(line, "-----BEGIN ") && !is_marker(line, "-----END ")) {
+        file.refuse(fmt::format(
+            "line {}: BEGIN and END each need a line of their own, with five dashes on each side", number));
+      }
+      if (is_marker(line, "-----BEGIN ") == is_in_block) {
+        file.refuse(
+            fmt::format("line {}: the {} line before it is missing", number, is_in_block ? "END" : "BEGIN"));
+      }
+      is_in_block = !is_in_block;
+    }
+    plain.append(line).append("\n");
+  }
+  return plain;
+}
 
 Owned<BIO> source_of(const PemFile& file) {
   ERR_clear_error();
@@ -33,11 +73,14 @@ Owned<EVP_PKEY> parse_key(const PemFile& file) {
 PemFile PemFile::read(const std::string& path, const char* role) {
   if (path.empty()) return {.name = role, .content = {}};
   PemFile file{.name = fmt::format("{} {}", role, path), .content = {}};
-  file.content = read_whole_file(path, file.name, largest_file).value();
-  if (file.content.empty()) file.refuse("it is empty");
-  if (file.content.starts_with("\xff\xfe") || file.content.starts_with("\xfe\xff")) {
+  const std::string text = read_whole_file(path, file.name, largest_file).value();
+  // Only a part may be, if it was appended with another tool.
+  if (text.find(std::string_view("-\0-\0-", 5)) != std::string::npos) {
     file.refuse("it is saved as UTF-16, and must be ASCII or UTF-8");
   }
+  file.content = plain_lines(file, text);
+  if (file.content.empty())
+    file.refuse(text.find('#') == std::string::npos ? "it is empty" : "it holds only comments");
   return file;
 }
 

@@ -8,6 +8,7 @@
 #include <regex>
 
 using namespace std::chrono_literals;
+using namespace std::string_literals;
 using namespace support;
 using gyre::Errc;
 using gyre::Future;
@@ -162,7 +163,16 @@ TEST_CASE("a bad file fails the listen, with its name and the cause") {
   const std::string bad = "TLS certificate " + folder / "bad.pem" + ": ";
   CHECK(with_certificate("") == bad + "it is empty");
   CHECK(with_certificate("\x30\x82") == bad + "it holds no certificate in PEM form");
-  CHECK(with_certificate("\xff\xfe-").starts_with(bad + "it is saved as UTF-16"));
+  CHECK(with_certificate(pem + "\xff\xfe-\0-\0-\0"s).starts_with(bad + "it is saved as UTF-16"));
+  CHECK(with_certificate(" \n") == bad + "it is empty");
+  CHECK(with_certificate("# to do\n") == bad + "it holds only comments");
+  const auto lines = std::ranges::count(pem, '\n');
+  CHECK(with_certificate(pem + pem.substr(1))
+            .starts_with(fmt::format("{}line {}: BEGIN and END", bad, lines + 1)));
+  CHECK(with_certificate(pem.substr(0, pem.size() - 1) + pem)
+            .starts_with(fmt::format("{}line {}: BEGIN and END", bad, lines)));
+  CHECK(with_certificate(pem + pem.substr(pem.find('\n') + 1)) ==
+        fmt::format("{}line {}: the BEGIN line before it is missing", bad, 2 * lines - 1));
   CHECK(with_certificate(pem + pem.substr(0, 200)).starts_with(bad + "a certificate in it is damaged"));
   CHECK(refusal_of(host, {.certificate = good.certificate, .key = folder / "none"}) ==
         "TLS key " + folder / "none" + ": No such file or directory");
@@ -177,6 +187,24 @@ TEST_CASE("a bad file fails the listen, with its name and the cause") {
   REQUIRE(encrypt.wait() == "exit 0");
   CHECK(
       contains(refusal_of(host, {.certificate = good.certificate, .key = folder / "locked"}), "passphrase"));
+}
+
+TEST_CASE("no certificate of a bundle is skipped for the way that it was pasted in") {
+  Host host;
+  const Folder folder;
+  const int port = host.serve(echo, {.tls = authority().server()});
+  const std::string other = text_of(authority().server().certificate);
+  const std::string needed = text_of(authority().certificate());
+  int count = 0;
+  for (const auto& [before, line_end] : {std::pair{"\n\xef\xbb\xbf", "\n"},
+                                         {"  ", "\n  "},
+                                         {"", "\r"},
+                                         {"", "\n\n"},
+                                         {"# -----BEGIN X-----\n", "\n"}}) {
+    const std::string bundle = other + before + std::regex_replace(needed, std::regex("\n"), line_end);
+    const ClientTls client{.trust = folder.write(std::to_string(++count), bundle)};
+    CHECK(host.exchange(host.connect({.port = port, .tls = client}).get(), "x").get() == "x");
+  }
 }
 
 TEST_CASE("files with a byte-order mark, CRLF or no last line end work") {
