@@ -227,3 +227,22 @@ TEST_CASE("extensions and trailers are limited like a head") {
   CHECK(site.connect().ask(trailed(100)).status == 200);
   check_refused(site, {extended(101), trailed(101)}, 431);
 }
+
+// The other tests take their sizes from the options, or choose small ones.
+TEST_CASE("the default limits are those of the manual") {
+  const gyre::http::ServerOptions server;
+  CHECK(server.max_request_line == 16'384);
+  CHECK(server.max_head == 65'536);
+  CHECK(server.max_headers == 256);
+  CHECK(server.max_body == 10'485'760);
+  CHECK(server.max_buffered == 1'073'741'824);
+  CHECK(server.queue.mark == 65'536);
+  CHECK(server.queue.limit == 67'108'864);
+  const gyre::http::ClientOptions client;
+  CHECK(client.max_connections == 16);
+  CHECK(client.max_waiters == 1024);
+  CHECK(client.max_head == 65'536);
+  CHECK(client.max_body == 10'485'760);
+  CHECK(gyre::http::WebSocketOptions().max_message == 16'777'216);
+  CHECK(gyre::http::WebSocketClientOptions().max_message == 16'777'216);
+}

@@ -139,6 +139,14 @@ TEST_CASE("a handle that was moved from says so") {
   CHECK_THROWS_WITH(context.run_on_context([] {}), "this Context has been moved from");
 }
 
+TEST_CASE("the default limits are those of the manual") {
+  const gyre::RuntimeOptions options;
+  CHECK(options.workers == 20);
+  CHECK(options.max_waiting_jobs == 1'048'576);
+  CHECK(options.grace.count() == gyre::Duration(10s).count());
+  CHECK(options.deadline.count() == gyre::Duration(30s).count());
+}
+
 TEST_CASE("options that make no sense are refused by name") {
   CHECK_THROWS_WITH(gyre::Runtime({.loops = 0}), doctest::Contains("loops"));
   CHECK_THROWS_WITH(gyre::Runtime({.workers = -1}), doctest::Contains("workers"));
