@@ -12,10 +12,18 @@ namespace {
 /// more than one in a row it stands back, for about as long as waking would take, and then takes a batch.
 constexpr std::chrono::microseconds stream_gap{8};
 
+/// Jobs count as quick when a run of them took less for each than the call that wakes a thread.
+constexpr std::int64_t shortest_run = 8;
+constexpr std::chrono::microseconds quick_job{2};
+constexpr std::chrono::microseconds standby_nap{50};
+
 }  // namespace
 
 Pool::Pool(Threads& threads, Settings settings)
-    : threads_(threads), settings_(std::move(settings)), spin_policy_(settings_.spinnable_cores) {}
+    : threads_(threads),
+      settings_(std::move(settings)),
+      // Its work comes from this process, which needs a core of its own to make that.
+      spin_policy_(settings_.spinnable_cores > 1 ? settings_.spinnable_cores : 0) {}
 
 /// The lock is held for nanoseconds, and sleeping on it costs tens of microseconds.
 Pool::Lock Pool::lock() noexcept {
@@ -114,13 +122,14 @@ bool Pool::collect() noexcept {
 /// Also follows each change in the number of threads that sleep or run.
 void Pool::set_seeker(bool has_seeker) noexcept {
   has_seeker_ = has_seeker;
-  const bool wants_seeker = !has_seeker && (sleeping_ > 0 || running_ < settings_.options.size);
+  const bool wants_seeker =
+      !has_seeker && !has_standby_ && (sleeping_ > 0 || running_ < settings_.options.size);
   if (wants_seeker_.load(std::memory_order_relaxed) != wants_seeker) wants_seeker_ = wants_seeker;
 }
 
 void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
   if (!has_work()) return lock.unlock();
-  if (has_seeker_) {
+  if (has_seeker_ || has_standby_) {
     was_pushed_to_.store(true, std::memory_order_relaxed);
     return lock.unlock();
   }
@@ -161,6 +170,7 @@ Runnable& Pool::take_next() noexcept {
   const bool takes_strand = !strands_.empty() && (is_strands_turn_ || jobs_.empty());
   is_strands_turn_ = !takes_strand;
   if (takes_strand) --queued_strands_;
+  ++taken_since_dry_;
   return *(takes_strand ? strands_ : jobs_).pop_front();
 }
 
@@ -178,10 +188,36 @@ void Pool::work(bool is_seeker) noexcept {
       --busy_;
     } else if (is_retired_ && leave()) {
       return;
-    } else if (!is_retired_ && !spin(held, std::exchange(run_in_a_row, 0) > 1)) {
-      sleep(held);
+    } else if (!is_retired_) {
+      note_dry_queue();
+      const bool is_fed_a_stream = std::exchange(run_in_a_row, 0) > 1;
+      if (!stand_by(held) && !spin(held, is_fed_a_stream)) sleep(held);
     }
   }
+}
+
+void Pool::note_dry_queue() noexcept {
+  const std::int64_t taken = std::exchange(taken_since_dry_, 0);
+  if (taken == 0 || !spin_policy_.can_spin()) return;
+  const TimePoint before = std::exchange(last_dry_, real_now());
+  has_quick_jobs_ = taken >= shortest_run && last_dry_ - before < taken * quick_job;
+}
+
+/// False if it is not called for.
+bool Pool::stand_by(Lock& lock) noexcept {
+  if (has_standby_ || !has_quick_jobs_ || (busy_ == 0 && !has_seeker_)) return false;
+  has_standby_ = true;
+  set_seeker(has_seeker_);
+  for (TimePoint seen{}; has_standby_ && has_quick_jobs_ && seen != last_dry_;) {
+    seen = last_dry_;
+    lock.unlock();
+    std::this_thread::sleep_for(standby_nap);
+    lock = this->lock();
+  }
+  has_standby_ = has_quick_jobs_ = false;
+  set_seeker(has_seeker_);
+  collect();
+  return true;
 }
 
 /// What came in while it was the seeker woke nobody, so it must be in the queue before anything is taken.
@@ -223,6 +259,7 @@ bool Pool::spin(Lock& lock, bool is_fed_a_stream) noexcept {
 
 void Pool::sleep(Lock& lock) noexcept {
   ++sleeping_;
+  if (busy_ == 0 && !has_seeker_) has_standby_ = false;  // it would have nobody to stand by
   set_seeker(has_seeker_);
   if (collect()) return static_cast<void>(--sleeping_);
   idle_since_ = real_now();

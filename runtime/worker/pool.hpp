@@ -16,6 +16,10 @@ namespace gyre::detail {
 /// nobody. A thread that takes something and leaves more behind makes sure of a seeker, so nothing waits
 /// while the pool has a thread to spare.
 ///
+/// Where jobs end within nanoseconds, one thread keeps up, and each that it wakes only takes a core from it
+/// or from the loop. There a second thread stands by in place of a seeker: it looks after each nap, and joins
+/// in if the queue has not run dry meanwhile.
+///
 /// Jobs come in through a lock-free inbox, which threads empty in one step, so that a loop and the threads do
 /// not fight over the lock for each job. A producer adds to the inbox and then reads `wants_seeker_`; a
 /// thread sets that flag and then looks at the inbox. Both are sequentially consistent, so one sees the
@@ -65,7 +69,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Lock lock() noexcept;
   void work(bool is_seeker) noexcept;
   bool spin(Lock& lock, bool is_fed_a_stream) noexcept;
+  bool stand_by(Lock& lock) noexcept;
   void sleep(Lock& lock) noexcept;
+  void note_dry_queue() noexcept;
   void push_to(List<Runnable>& queue, Runnable& runnable) noexcept;
   Runnable& take_next() noexcept;
   [[nodiscard]] bool has_work() const noexcept { return !jobs_.empty() || !strands_.empty(); }
@@ -79,7 +85,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Threads& threads_;
   Settings settings_;
   Atomic<bool> has_thread_ = false;
-  Atomic<bool> wants_seeker_ = true;  ///< There is no seeker, and there could be one.
+  Atomic<bool> wants_seeker_ = true;  ///< Nobody seeks or stands by, and a thread could.
 
   // The producers' line.
   alignas(cache_line) Atomic<BlockingJob*> inbox_ = nullptr;  ///< Newest first.
@@ -95,6 +101,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
       strands_;  ///< Apart, so that a backlog of jobs does not hold up the handlers that could cancel them.
   bool is_strands_turn_ = false;
   bool has_seeker_ = false;
+  bool has_standby_ = false;
+  bool has_quick_jobs_ = false;
   bool is_wake_pending_ = false;
   bool is_retired_ = false;
   int running_ = 0;
@@ -102,6 +110,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::uint64_t queued_strands_ = 0;
   int sleeping_ = 0;
   int started_ = 0;
+  std::int64_t taken_since_dry_ = 0;
+  TimePoint last_dry_;  ///< When a thread last found the queue empty, having taken from it.
   SpinPolicy spin_policy_;
   TimePoint idle_since_;  ///< When a thread last fell asleep.
   std::condition_variable wake_;

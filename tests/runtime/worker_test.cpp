@@ -2,6 +2,7 @@
 
 #include <runtime/os/system.hpp>
 
+#include <future>
 #include <latch>
 
 using namespace std::chrono_literals;
@@ -139,6 +140,28 @@ TEST_CASE_FIXTURE(WithContext, "a pool refuses jobs past its limit, and recovers
   may_finish.set();
   CHECK(gyre::all(std::move(waiting)).result().get());
   CHECK(context.execute_blocking([] {}).result().get());
+}
+
+TEST_CASE("a job that blocks amid a stream of quick ones does not hold up the next") {
+  const gyre::Runtime runtime{{.loops = 1, .workers = 2}};
+  const gyre::Context context = runtime.get_or_create_context();
+  const auto rounds = [&]() -> gyre::Future<int> {
+    int total = 0;
+    for (int round = 0; round < 50; ++round) {
+      std::promise<int> second;
+      std::vector<gyre::Future<int>> jobs;
+      const auto add = [&](auto job) { jobs.push_back(context.execute_blocking(job, {.ordered = false})); };
+      for (int quick = 0; quick < 200; ++quick) add([] { return 0; });
+      add([&] { return second.get_future().get(); });
+      add([&] {
+        second.set_value(1);
+        return 0;
+      });
+      for (const int value : co_await gyre::all(std::move(jobs))) total += value;
+    }
+    co_return total;
+  };
+  CHECK(context.spawn(rounds).get() == 50);
 }
 
 TEST_CASE("a worker verticle runs one handler at a time, while its instances overlap") {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace gyre::detail {
 
@@ -20,6 +21,16 @@ inline void prefetch_for_writing(std::uintptr_t address) noexcept {
 #else
   __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
 #endif
+}
+
+/// The same for each line of an object that another core has had, so that their transfers overlap.
+template <class T>
+  requires std::is_class_v<T>
+void prefetch_for_writing(const T& object) noexcept {
+  constexpr std::uintptr_t line = 64;
+  const auto start = reinterpret_cast<std::uintptr_t>(&object);
+  for (std::uintptr_t offset = 0; offset < sizeof(T) + line - 1 && offset < 8 * line; offset += line)
+    prefetch_for_writing(start + (offset < sizeof(T) ? offset : sizeof(T) - 1));
 }
 
 /// A count of owners, any of which may be on any thread. A sole owner pays no atomic write.

@@ -98,6 +98,7 @@ class BlockingCall final : public OperationOf<T>, private BlockingJob {
   }
 
   void on_returned() noexcept {
+    prefetch_for_writing(*this);
     const bool is_retained = may_abandon();
     Result<T> result = std::move(*result_);
     let_go();
