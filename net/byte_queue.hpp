@@ -31,7 +31,7 @@ class ByteQueue {
 
   /// Room for `size` more bytes. Write at least one, then `commit` their end.
   [[nodiscard]] char* reserve(std::size_t size) {
-    if (block_ == nullptr && size <= smallest_block - sizeof(Block)) {
+    if (block_ == nullptr && size <= smallest_block - head_size) {
       block_ = make_block(smallest_block);
     } else if (block_ == nullptr || static_cast<std::size_t>(block_->limit - block_->end) < size) {
       move_to_larger_block(size);
@@ -57,12 +57,13 @@ class ByteQueue {
 
   void clear() noexcept {
     if (block_ == nullptr) return;
-    deallocate_block(block_, static_cast<std::size_t>(block_->limit - reinterpret_cast<char*>(block_)));
-    block_ = nullptr;
+    Block* block = std::exchange(block_, nullptr);
+    const auto size = static_cast<std::size_t>(block->limit - reinterpret_cast<char*>(block));
+    // With a constant size, the list that it goes to need not be worked out.
+    size == smallest_block ? deallocate_block(block, smallest_block) : deallocate_large(block, size);
   }
 
  private:
-  /// The bytes follow it.
   struct Block {
     char* begin;
     char* end;
@@ -71,14 +72,21 @@ class ByteQueue {
 
   static constexpr std::size_t smallest_block = 4096;
 
+  /// The bytes start on the block's second cache line, since aligned copies are faster.
+  static constexpr std::size_t head_size = 64;
+
   static Block* make_block(std::size_t size) {
     auto* memory = static_cast<char*>(allocate_block(size));
-    char* first = memory + sizeof(Block);
+    char* first = memory + head_size;
     return ::new (memory) Block{.begin = first, .end = first, .limit = memory + size};
   }
 
+  [[gnu::noinline]] static void deallocate_large(Block* block, std::size_t size) noexcept {
+    deallocate_block(block, size);
+  }
+
   [[gnu::noinline]] void move_to_larger_block(std::size_t more) {
-    const std::size_t needed = std::max(smallest_block, sizeof(Block) + 2 * size() + more);
+    const std::size_t needed = std::max(smallest_block, head_size + 2 * size() + more);
     Block* block = make_block(needed <= largest_cached_block ? std::bit_ceil(needed) : needed);
     block->end = std::ranges::copy(view(), block->end).out;
     clear();

@@ -10,7 +10,7 @@
 namespace gyre::detail {
 namespace {
 
-constexpr std::size_t receive_buffer_size = std::size_t{64} * 1024;
+constexpr std::size_t receive_buffer_size = largest_cached_block;
 
 }  // namespace
 

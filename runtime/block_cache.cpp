@@ -16,6 +16,10 @@ constexpr bool caching = GYRE_ADDRESS_SANITIZER == 0;
 constexpr std::size_t batch_bytes = std::size_t{16} * 1024;
 constexpr std::size_t depot_bytes_per_large_class = std::size_t{4} * 1024 * 1024;
 
+/// Blocks that `malloc` places in a row are 16 bytes apart within their pages, and AMD's processors copy many
+/// times slower between addresses that are so nearly alike.
+constexpr std::align_val_t large_block_alignment{64};
+
 struct SizeClass {
   explicit SizeClass(std::size_t size) noexcept
       : index(block_class(size)),
@@ -38,7 +42,7 @@ void for_each_size_class(F visit) {
 }
 
 void free_all(FreeBlock* block) noexcept {
-  while (block != nullptr) ::operator delete(std::exchange(block, block->next));
+  while (block != nullptr) ::operator delete(std::exchange(block, block->next), large_block_alignment);
 }
 
 /// The blocks of one size class that no thread holds, in batches.
@@ -52,7 +56,8 @@ class Depot {
       return std::exchange(first_, first_->next_batch);
     }
     lock.unlock();
-    return size.is_small ? cut_slab(size) : ::new (::operator new(size.block_size)) FreeBlock{};
+    return size.is_small ? cut_slab(size)
+                         : ::new (::operator new(size.block_size, large_block_alignment)) FreeBlock{};
   }
 
   void give(FreeBlock* batch, const SizeClass& size) noexcept {
@@ -82,7 +87,7 @@ class Depot {
   static FreeBlock* touched_large_batch(const SizeClass& size) {
     FreeBlock* list = nullptr;
     for (std::size_t index = 0; index < size.batch; ++index) {
-      void* block = std::memset(::operator new(size.block_size), 0, size.block_size);
+      void* block = std::memset(::operator new(size.block_size, large_block_alignment), 0, size.block_size);
       asm volatile("" : : "r"(block) : "memory");  // or the compiler may ask for zeroed pages, and touch none
       list = ::new (block) FreeBlock{.next = list, .next_batch = nullptr};
     }

@@ -15,8 +15,8 @@ using Executor = asio::io_context::executor_type;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 using Acceptor = asio::basic_socket_acceptor<asio::ip::tcp, Executor>;
 
-/// Its pages are touched only as far as messages reach.
-using Buffer = std::array<char, 65'536>;
+/// As large as Gyre's. Its pages are touched only as far as messages reach.
+using Buffer = std::array<char, 131'072>;
 
 // NOLINTBEGIN(misc-no-recursion): each step is called by the loop
 template <class Stream>

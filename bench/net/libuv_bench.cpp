@@ -12,7 +12,8 @@
 namespace bench {
 namespace {
 
-constexpr std::size_t read_size = 65'536;
+constexpr std::size_t read_size = 131'072;  // as Gyre's
+constexpr std::size_t datagram_slot = 65'536;
 
 template <class Handle>
 uv_stream_t* as_stream(Handle* handle) {
@@ -76,7 +77,7 @@ void serve_udp(const Traffic& /*traffic*/, const Listening& listening) {
   uv_udp_init_ex(uv_default_loop(), &server, AF_UNSPEC | UV_UDP_RECVMMSG);
   uv_udp_open(&server, socket.get());
   uv_udp_recv_start(
-      &server, lend_buffer<its_largest_batch * read_size>,
+      &server, lend_buffer<its_largest_batch * datagram_slot>,
       [](uv_udp_t* handle, ssize_t size, const uv_buf_t* buffer, const sockaddr* sender, unsigned) {
         if (size <= 0) return;
         const uv_buf_t piece = uv_buf_init(buffer->base, static_cast<unsigned>(size));
