@@ -1,9 +1,8 @@
 #pragma once
 
 #include <gyre/detail/piece.hpp>
+#include <http/buffer_share.hpp>
 
-#include <atomic>
-#include <memory>
 #include <string>
 
 namespace gyre::detail {
@@ -20,17 +19,10 @@ inline void append_to_body(std::string& body, std::string_view piece, std::uint6
   body += piece;
 }
 
-/// The bytes of the bodies that one server holds. A body may be freed on any thread, and after its server.
-/// Relaxed order is enough: only the server's context adds, so a stale total is too high and never too low.
-using BodyBudget = std::shared_ptr<std::atomic<std::size_t>>;
-
 /// The data handler that gathers a whole body.
 class BufferedBody final : public DataHandler {
  public:
-  explicit BufferedBody(BodyBudget budget) noexcept : budget_(std::move(budget)) {}
-  BufferedBody(const BufferedBody&) = delete;
-  BufferedBody& operator=(const BufferedBody&) = delete;
-  ~BufferedBody() override { clear(); }
+  explicit BufferedBody(BufferShare share) noexcept : share_(std::move(share)) {}
 
   [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
 
@@ -38,18 +30,18 @@ class BufferedBody final : public DataHandler {
   void expect(std::uint64_t length) noexcept { length_ = length; }
 
   Future<> call(const Piece& piece) noexcept override {
-    budget_->fetch_add(piece.bytes.size(), std::memory_order_relaxed);
     append_to_body(bytes_, piece.bytes, length_);
+    share_.resize(bytes_.size());  // the connection has made sure of the room
     return {};
   }
 
   void clear() noexcept {
-    budget_->fetch_sub(bytes_.size(), std::memory_order_relaxed);
+    share_.clear();
     std::string().swap(bytes_);  // assigning would keep the memory
   }
 
  private:
-  BodyBudget budget_;
+  BufferShare share_;
   std::string bytes_;
   std::uint64_t length_ = 0;
 };

@@ -85,9 +85,7 @@ void Exchange::let_go_of_response(OutgoingBody& body) noexcept {
 }
 
 bool Exchange::check_caller(const char* call) const {
-  if (context().phase() == Phase::ended) return false;
-  if (context().is_current()) return true;
-  throw Error(Errc::wrong_thread, fmt::format("{} must be called on the server's context", call));
+  return detail::check_caller(context(), call, [] { return "the server"; });
 }
 
 std::string_view Exchange::target() const noexcept {
@@ -223,7 +221,7 @@ Future<std::string_view> Exchange::buffered_body() {
   if (!buffer_ && incoming_) return Error(Errc::invalid_argument, "the request's body is being streamed");
   IncomingBody& stream = body_stream();
   if (!buffer_ && connection_ != nullptr) {
-    buffer_ = Ref<BufferedBody>::adopt(new BufferedBody(connection_->server().budget()));
+    buffer_ = Ref<BufferedBody>::adopt(new BufferedBody(connection_->server().new_share()));
     stream.set_handler(Ref<DataHandler>(buffer_.get()), Stream::Consumer::pipe);
     connection_->buffer_body_in(*buffer_);
   }

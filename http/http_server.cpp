@@ -22,7 +22,7 @@ void HttpServer::on_connection(Transport transport) { ServerConnection::start(*t
 
 int HttpServer::refusal_to_buffer(std::size_t so_far, std::size_t more) const noexcept {
   if (more > options_.max_body - so_far) return 413;
-  return more > options_.max_buffered - budget_->load(std::memory_order_relaxed) ? 503 : 0;
+  return budget_->has_room_for(more) ? 0 : 503;
 }
 
 Future<http::Server> start_http_server(const Context& context, http::ServerOptions options,

@@ -16,7 +16,7 @@ class HttpServer final : public ServerCore {
 
   [[nodiscard]] const http::ServerOptions& options() const noexcept { return options_; }
   [[nodiscard]] const Handler& handler() const noexcept { return handler_; }
-  [[nodiscard]] const BodyBudget& budget() const noexcept { return budget_; }
+  [[nodiscard]] BufferShare new_share() const noexcept { return BufferShare(budget_); }
 
   /// The status that refuses `more` bytes of a buffered body that has `so_far`, or zero.
   [[nodiscard]] int refusal_to_buffer(std::size_t so_far, std::size_t more) const noexcept;
@@ -27,7 +27,7 @@ class HttpServer final : public ServerCore {
 
   http::ServerOptions options_;
   Handler handler_;
-  BodyBudget budget_ = std::make_shared<BodyBudget::element_type>(0);
+  std::shared_ptr<BufferBudget> budget_ = std::make_shared<BufferBudget>(options_.max_buffered);
 };
 
 }  // namespace gyre::detail

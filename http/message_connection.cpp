@@ -33,8 +33,15 @@ void MessageConnection::advance(std::string_view fresh) noexcept {
     unread_.append(input);
   }
   const bool was_held_up = output().size() >= output_mark;
-  flush();
+  const bool is_batched = std::exchange(is_in_batch_, false) && output().size() < large_piece;
+  is_batched ? flush_soon() : send_output();
   if (is_open()) decide_next_step(was_held_up);
+}
+
+void MessageConnection::advance_in_batch(std::string_view fresh) noexcept {
+  unread_.append(fresh);
+  is_in_batch_ = true;
+  queue_advance();
 }
 
 void MessageConnection::queue_advance() noexcept {
@@ -52,6 +59,12 @@ void MessageConnection::advance_behind_next_tasks() noexcept {
 }
 
 void MessageConnection::flush() noexcept {
+  const bool was_blocked = is_output_blocked();
+  send_output();
+  if (!was_blocked && is_output_blocked()) queue_advance();  // which sets the deadline
+}
+
+void MessageConnection::send_output() noexcept {
   Connection::flush();
   if (outgoing_ != nullptr) outgoing_->update_queued();
 }

@@ -44,6 +44,16 @@ class MessageConnection : public Connection, public Cached {
 
   void advance(std::string_view fresh) noexcept;
 
+  /// As `advance`, but behind the reads of the other sockets that are ready, and its output leaves with
+  /// theirs. A system call leaves the processor's caches and predictors cold, so like work goes faster in a
+  /// row.
+  void advance_in_batch(std::string_view fresh) noexcept;
+
+  void on_input(const Piece& piece) noexcept override;
+
+  /// Whether the kernel has had no room for its output.
+  [[nodiscard]] bool is_output_blocked() const noexcept { return interest().write && has_unsent(); }
+
   /// Unless an advance is under way or queued. On a worker context, output leaves now.
   void advance_soon() noexcept {
     if (is_on_worker()) flush_soon();
@@ -91,7 +101,7 @@ class MessageConnection : public Connection, public Cached {
   friend class OutgoingBody;
 
   void flush() noexcept final;
-  void on_input(const Piece& piece) noexcept final;
+  void send_output() noexcept;
   void on_output_moved() noexcept final;
   void on_closed(const Result<>& outcome) noexcept final;
   [[nodiscard]] bool is_output_unfinished() const noexcept final;
@@ -104,6 +114,7 @@ class MessageConnection : public Connection, public Cached {
   bool has_input_ended_ = false;
   bool has_progressed_ = true;
   bool is_advance_queued_ = false;
+  bool is_in_batch_ = false;
 };
 
 }  // namespace gyre::detail

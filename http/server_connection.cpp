@@ -26,6 +26,12 @@ void ServerConnection::start(HttpServer& server, Transport transport) {
 
 // Requests.
 
+void ServerConnection::on_input(const Piece& piece) noexcept {
+  const bool is_small = !piece.bytes.empty() && piece.bytes.size() < large_piece;
+  if (is_small && !is_advance_queued() && are_others_ready()) return advance_in_batch(piece.bytes);
+  MessageConnection::on_input(piece);
+}
+
 bool ServerConnection::wants_input() noexcept {
   if (expecting_ == Expecting::head) return !is_answering_ && output().size() < output_mark;
   return expecting_ == Expecting::body &&
@@ -321,7 +327,7 @@ TimePoint ServerConnection::next_deadline() noexcept {
   const http::ServerOptions& options = server().options();
   const TimePoint since = last_progress();
   if (expecting_ == Expecting::end) return after(since, linger_time);
-  if (has_unsent()) return after(since, options.stall_timeout);
+  if (is_output_blocked()) return after(since, options.stall_timeout);
   if (is_answering_ && !wants_input()) return TimePoint::max();  // the handler takes as long as it likes
   if (expecting_ == Expecting::body) return after(since, options.stall_timeout);
   if (unread().empty() || !reading_) {

@@ -67,6 +67,7 @@ class ServerConnection final : public MessageConnection {
   ServerConnection(HttpServer& server, Transport transport)
       : MessageConnection(server, std::move(transport)) {}
 
+  void on_input(const Piece& piece) noexcept override;
   void read_messages(std::string_view& input) override;
   void decide_next_step(bool was_held_up) noexcept override;
   void on_body_written(std::uint64_t size) noexcept override { end_response(size); }

@@ -59,13 +59,8 @@ void Stream::let_go() noexcept {
   if (is_input_open()) end_input(closed_error());
   stop_writes();
   if (owners_.load(std::memory_order_acquire) > 1) return release();
-  if (!on_abandoned()) delete this;
-}
-
-bool Stream::check_caller(const char* call) const {
-  if (context().phase() == Phase::ended) return false;
-  if (context().is_current()) return true;
-  throw Error(Errc::wrong_thread, fmt::format("{} must be called on the context of {}", call, describe()));
+  is_abandoned_ = has_remaining_work();
+  if (!is_abandoned_) delete this;
 }
 
 // Waits.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gyre/net/stream.hpp>
+#include <net/check_caller.hpp>
 
 namespace gyre::detail {
 
@@ -71,7 +72,9 @@ class Stream : public Cached {
   Future<> wait_for(Event event);
 
   /// Throws on the wrong thread, with the name of the `call`. False if the context has ended.
-  [[nodiscard]] bool check_caller(const char* call) const;
+  [[nodiscard]] bool check_caller(const char* call) const {
+    return detail::check_caller(context(), call, [this] { return describe(); });
+  }
 
   // On the context.
 
@@ -128,9 +131,9 @@ class Stream : public Cached {
   /// No handle, wait or handler is left. `close` follows.
   virtual void on_dropped() noexcept {}
 
-  /// No handle, wait or handler is left, and `close` has been called. True if it has work to finish: it then
-  /// has this last share, and releases it afterwards.
-  virtual bool on_abandoned() noexcept { return false; }
+  /// Asked when no handle, wait or handler is left, and `close` has been called. If so, it lives until
+  /// `end_remaining_work`.
+  [[nodiscard]] virtual bool has_remaining_work() const noexcept { return false; }
 
   // What it says.
 
@@ -152,6 +155,10 @@ class Stream : public Cached {
   bool announce_shutdown() noexcept {
     is_shutting_down_ = true;
     return wake(Event::shutdown);
+  }
+
+  void end_remaining_work() noexcept {
+    if (is_abandoned_) release();
   }
 
   /// `end`, from the context and without the future.
@@ -210,6 +217,7 @@ class Stream : public Cached {
   bool is_handler_busy_ : 1 = false;
   bool is_shutting_down_ : 1 = false;
   bool owes_report_ : 1 = false;
+  bool is_abandoned_ : 1 = false;  ///< Its remaining work has the last share.
 };
 
 /// The stream behind a handle. Any thread.

@@ -8,14 +8,8 @@
 
 namespace gyre {
 namespace detail {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// How long a socket that is closing waits for a peer that takes nothing, unless it has an idle timeout.
-constexpr std::chrono::nanoseconds closing_stall_limit = 60s;
-
-}  // namespace
 
 StreamConnection::Settings StreamConnection::Settings::checked() const {
   check(queue).value();
@@ -31,8 +25,7 @@ net::Socket StreamConnection::make(ConnectionGroup& group, Transport transport, 
 }
 
 StreamConnection::StreamConnection(ConnectionGroup& group, Transport transport, const Settings& settings)
-    : Connection(group, std::move(transport)),
-      Stream(group.context(), Sides::both, settings.queue),
+    : SocketStream(group, std::move(transport), settings.queue),
       is_half_open_(settings.half_open),
       idle_limit_(settings.idle_timeout.value_or(0s)) {
   note_activity();
@@ -64,7 +57,7 @@ void StreamConnection::on_input(const Piece& piece) noexcept {
   note_activity();
   has_delivered_ = true;
   deliver(piece);
-  flush();  // while the block is warm, and without waiting for the other sockets of this turn
+  flush_answers();
 }
 
 void StreamConnection::on_end_of_input() noexcept {
@@ -87,14 +80,7 @@ void StreamConnection::on_end_of_input() noexcept {
 void StreamConnection::put(std::string_view bytes, Content /*content*/) {
   if (!interest().write) note_activity();  // else they only join what the peer has not taken
   send(bytes);
-  if (output().size() >= mark()) return flush();
-  set_queued(output().size());
-  if (has_unsent()) flush_soon();
-}
-
-void StreamConnection::flush() noexcept {
-  Connection::flush();
-  set_queued(output().size());
+  note_output();
 }
 
 void StreamConnection::on_output_moved() noexcept {
@@ -154,7 +140,7 @@ void StreamConnection::linger(std::chrono::nanoseconds stalled_for) noexcept {
   receive();
   if (!is_open()) return;
   if (has_kernel_moved_on()) stalled_for = {};
-  if (unacknowledged_ == 0 || stalled_for >= closing_stall_limit) return disconnect();
+  if (unacknowledged() == 0 || stalled_for >= closing_stall_limit) return disconnect();
 
   const auto pause = std::clamp<std::chrono::nanoseconds>(stalled_for, 1ms, 100ms);
   // The network keeps real time, even if the context's clock is a manual one.
@@ -167,8 +153,9 @@ void StreamConnection::linger(std::chrono::nanoseconds stalled_for) noexcept {
 
 /// Whether what the kernel holds for the peer has changed since the last look.
 bool StreamConnection::has_kernel_moved_on() noexcept {
-  const std::uint32_t left = peer().is_unix() ? 0 : unacknowledged(descriptor());
-  return std::exchange(unacknowledged_, left) != left;
+  const std::uint32_t before = backlog_seen_;
+  backlog_seen_ = unacknowledged() & 0xff'ff'ffU;
+  return backlog_seen_ != before;
 }
 
 void StreamConnection::on_deadline() noexcept {
@@ -179,16 +166,6 @@ void StreamConnection::on_deadline() noexcept {
   fail(Error(Errc::timeout, fmt::format("{} was idle for {}", describe(), to_text(idle_limit_))),
        drops_output);
   cuts_short ? reset() : disconnect();
-}
-
-void StreamConnection::on_closed(const Result<>& outcome) noexcept {
-  if (!outcome) fail(outcome.error());
-  if (is_abandoned_) release();
-}
-
-bool StreamConnection::on_abandoned() noexcept {
-  is_abandoned_ = is_open();
-  return is_abandoned_;
 }
 
 }  // namespace detail

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <gyre/net/socket.hpp>
-#include <net/connection.hpp>
-#include <net/stream.hpp>
+#include <net/socket_stream.hpp>
 
 namespace gyre::detail {
 
@@ -11,7 +10,7 @@ namespace gyre::detail {
 /// Its descriptor can outlive both sides of the stream. Closing a socket with unread input resets it, which
 /// drops what the kernel has yet to deliver. So unless the peer has ended its side, the socket lingers and
 /// discards input until all that was written has been acknowledged.
-class StreamConnection final : public Connection, public Stream {
+class StreamConnection final : public SocketStream {
  public:
   struct Settings {
     std::optional<Duration> idle_timeout;
@@ -29,7 +28,6 @@ class StreamConnection final : public Connection, public Stream {
 
   static net::Socket make(ConnectionGroup& group, Transport transport, const Settings& settings);
 
-  using Stream::context;
   [[nodiscard]] std::string describe() const override;
 
   /// Whether a server's coroutine for this connection is under way.
@@ -40,21 +38,17 @@ class StreamConnection final : public Connection, public Stream {
 
   // As a connection.
   void drain() noexcept override;
-  void flush() noexcept override;
   void on_readable() noexcept override;
   void on_input(const Piece& piece) noexcept override;
   void on_output_moved() noexcept override;
   void on_deadline() noexcept override;
-  void on_closed(const Result<>& outcome) noexcept override;
   [[nodiscard]] bool is_output_unfinished() const noexcept override { return !has_output_ended_; }
 
   // As a stream.
   void on_reader_changed() noexcept override;
   void put(std::string_view bytes, Content content) override;
-  void send_queued() noexcept override { flush(); }
   void on_last_write() noexcept override { close_what_has_ended(); }
   void on_abort() noexcept override { reset(); }
-  bool on_abandoned() noexcept override;
 
   void on_end_of_input() noexcept;
   void note_activity() noexcept;
@@ -70,8 +64,7 @@ class StreamConnection final : public Connection, public Stream {
   bool is_served_ : 1 = false;
   bool is_draining_ : 1 = false;
   bool is_lingering_ : 1 = false;
-  bool is_abandoned_ : 1 = false;
-  std::uint32_t unacknowledged_ = 0;     ///< At the last look.
+  std::uint32_t backlog_seen_ : 24 = 0;  ///< The low bits of `unacknowledged` at the last look.
   std::chrono::nanoseconds idle_limit_;  ///< Zero for none.
 };
 

@@ -94,10 +94,11 @@ Result<http::WebSocket> accept(Exchange& exchange, const http::WebSocketOptions&
   head.set_field("Upgrade", "websocket", true);
   head.set_field(accept_field, accept_value(joined_field(exchange.field_lines(), key_field)), true);
   if (!protocol.empty()) head.set_field(protocol_field, protocol, true);
+  BufferShare share = exchange.connection()->server().new_share();
   Result<Upgrade> upgrade = exchange.switch_protocols();
   if (!upgrade) return upgrade.error();
   return FrameConnection::make(std::move(upgrade).value(), Role::server, Settings::of(options),
-                               std::move(protocol));
+                               std::move(protocol), std::move(share));
 }
 
 Future<> serve(WebSocketEndpoint::Handler handler, http::WebSocket socket, http::Request request) {

@@ -11,9 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 using http::CloseStatus;
 
-/// How long a socket that is closing waits for a peer that takes nothing of what it has yet to get.
-constexpr std::chrono::nanoseconds closing_stall_limit = 60s;
-
 bool is_orderly(int code) noexcept {
   return code == CloseStatus::normal || code == CloseStatus::going_away || code == CloseStatus::no_code;
 }
@@ -33,19 +30,20 @@ void check_options(const Settings& settings, const std::vector<std::string>& pro
 }
 
 http::WebSocket FrameConnection::make(Upgrade upgrade, Role role, const Settings& settings,
-                                      std::string protocol) {
+                                      std::string protocol, BufferShare share) {
   const auto made = Ref<FrameConnection>::adopt(
-      new FrameConnection(std::move(upgrade), role, settings, std::move(protocol)));
+      new FrameConnection(std::move(upgrade), role, settings, std::move(protocol), std::move(share)));
   if (made->is_held_) made->queue_advance();
   // In a task, so that its handler can wait for `shutdown_requested` first.
   if (made->group().is_closing()) made->context().post([made] { made->drain(); });
   return Access::make<http::WebSocket>(static_cast<Stream&>(*made));
 }
 
-FrameConnection::FrameConnection(Upgrade upgrade, Role role, const Settings& settings, std::string protocol)
-    : Connection(*upgrade.group, std::move(upgrade.transport)),
-      Stream(upgrade.group->context(), Sides::both, settings.queue),
+FrameConnection::FrameConnection(Upgrade upgrade, Role role, const Settings& settings, std::string protocol,
+                                 BufferShare share)
+    : SocketStream(*upgrade.group, std::move(upgrade.transport), settings.queue),
       decoder_(role, settings.max_message),
+      share_(std::move(share)),
       unread_(std::move(upgrade.unread)),
       protocol_(std::move(protocol)),
       ping_interval_(settings.ping_interval.value_or(0s)),
@@ -78,7 +76,7 @@ void FrameConnection::on_input(const Piece& piece) noexcept {
   if (!piece.bytes.empty()) {
     if (!is_closing_) has_sign_of_life_ = true;
     advance(piece.bytes);
-    return flush();  // while the block is warm, and without waiting for the other sockets of this turn
+    return flush_answers();
   }
   has_peer_ended_ = true;
   set_reading(false);
@@ -112,6 +110,8 @@ void FrameConnection::advance(std::string_view fresh) noexcept {
       break;
     }
   }
+  if (!share_.resize(decoder_.gathered())) [[unlikely]]
+    on_violation({.code = CloseStatus::try_again_later, .reason = "the server has no room for this message"});
   if (!is_held_ && !has_peer_ended_) set_reading(true);
 }
 
@@ -170,6 +170,7 @@ void FrameConnection::stop_decoding() noexcept {
   is_decoding_ = is_held_ = false;
   unread_.clear();
   decoder_.clear();
+  share_.clear();
   if (!has_peer_ended_) set_reading(true);
   for (const auto& [number, answered] : std::exchange(waiting_for_pong_, {})) {
     answered.fail(Error(Errc::closed, describe() + " closed before its ping was answered"));
@@ -187,17 +188,6 @@ void FrameConnection::put(std::string_view bytes, Content content) {
     write_frame(output(), opcode, bytes, role_);
   }
   note_output();
-}
-
-void FrameConnection::note_output() noexcept {
-  if (output().size() >= mark()) return flush();
-  set_queued(output().size());
-  if (has_unsent()) flush_soon();
-}
-
-void FrameConnection::flush() noexcept {
-  Connection::flush();
-  set_queued(output().size());
 }
 
 Future<> FrameConnection::ping() {
@@ -283,13 +273,7 @@ void FrameConnection::close_what_has_ended() noexcept {
 
 void FrameConnection::on_closed(const Result<>& outcome) noexcept {
   stop_decoding();
-  if (!outcome) fail(outcome.error());
-  if (is_abandoned_) release();
-}
-
-bool FrameConnection::on_abandoned() noexcept {
-  is_abandoned_ = is_open();
-  return is_abandoned_;
+  SocketStream::on_closed(outcome);
 }
 
 // Deadlines. They come at a fixed rate, so a message costs no look at the clock. Pinging even a peer that has
@@ -312,7 +296,7 @@ void FrameConnection::on_deadline() noexcept {
 }
 
 bool FrameConnection::has_peer_moved() noexcept {
-  const std::uint32_t left = peer().is_unix() ? 0 : unacknowledged(descriptor());
+  const std::uint32_t left = unacknowledged();
   const bool has_taken_more = left < std::exchange(unacknowledged_, left);
   const bool may_be_unheard = is_held_ && !has_unsent();  // its answer would wait behind the held input
   return std::exchange(has_sign_of_life_, false) || has_taken_more || may_be_unheard;

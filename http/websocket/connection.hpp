@@ -1,8 +1,9 @@
 #pragma once
 
+#include <http/buffer_share.hpp>
 #include <http/upgrade.hpp>
 #include <http/websocket/frame.hpp>
-#include <net/stream.hpp>
+#include <net/socket_stream.hpp>
 
 #include <map>
 
@@ -32,13 +33,14 @@ void check_options(const Settings& settings, const std::vector<std::string>& pro
 /// The stream's output ends when the close frame is with the kernel, and its input when the peer's has come.
 /// The descriptor stays until the peer has ended its side too, since closing it earlier could reset it and
 /// destroy what the peer has yet to read.
-class FrameConnection final : public Connection, public Stream {
+class FrameConnection final : public SocketStream {
  public:
-  static http::WebSocket make(Upgrade upgrade, Role role, const Settings& settings, std::string protocol);
+  /// A message that has come in part counts as `share`.
+  static http::WebSocket make(Upgrade upgrade, Role role, const Settings& settings, std::string protocol,
+                              BufferShare share = {});
 
   // Any thread.
 
-  using Stream::context;
   [[nodiscard]] std::string describe() const override;
   [[nodiscard]] std::string_view protocol() const noexcept { return protocol_; }
   using Stream::stop_writes;
@@ -53,11 +55,11 @@ class FrameConnection final : public Connection, public Stream {
   Future<> ping();
 
  private:
-  FrameConnection(Upgrade upgrade, Role role, const Settings& settings, std::string protocol);
+  FrameConnection(Upgrade upgrade, Role role, const Settings& settings, std::string protocol,
+                  BufferShare share);
 
   // As a connection.
   void drain() noexcept override;
-  void flush() noexcept override;
   void on_readable() noexcept override;
   void on_input(const Piece& piece) noexcept override;
   void on_output_moved() noexcept override;
@@ -67,10 +69,8 @@ class FrameConnection final : public Connection, public Stream {
   // As a stream.
   void on_reader_changed() noexcept override;
   void put(std::string_view bytes, Content content) override;
-  void send_queued() noexcept override { flush(); }
   void on_last_write() noexcept override;
   void on_abort() noexcept override;
-  bool on_abandoned() noexcept override;
 
   [[nodiscard]] bool discards_messages() const noexcept { return is_discarding_ || !is_input_open(); }
   void advance(std::string_view fresh) noexcept;
@@ -82,13 +82,13 @@ class FrameConnection final : public Connection, public Stream {
   void stop_decoding() noexcept;
 
   void send_owed_frames() noexcept;
-  void note_output() noexcept;
   void send_close(const std::optional<http::CloseStatus>& status) noexcept;
   void close_what_has_ended() noexcept;
   bool has_peer_moved() noexcept;
   void give_up() noexcept;
 
   FrameDecoder decoder_;
+  BufferShare share_;
   ByteQueue unread_;
   std::string protocol_;
   std::optional<http::CloseStatus> own_status_;
@@ -114,7 +114,6 @@ class FrameConnection final : public Connection, public Stream {
   bool is_closing_ = false;  ///< The last frame has been queued.
   bool has_peer_ended_ = false;
   bool has_shut_down_ = false;
-  bool is_abandoned_ = false;
 };
 
 inline FrameConnection& connection_of(const net::Reader& socket) {

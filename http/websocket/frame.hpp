@@ -62,8 +62,14 @@ class FrameDecoder {
   /// Removes what it has read from the front of `input`.
   Step next(std::span<char>& input, bool wants_messages);
 
-  /// Frees the message that it was putting together.
-  void clear() noexcept { block_ = Buffer(0); }
+  /// The size so far of the message that it is putting together.
+  [[nodiscard]] std::size_t gathered() const noexcept { return size_; }
+
+  /// Frees that message.
+  void clear() noexcept {
+    block_ = Buffer(0);
+    size_ = 0;
+  }
 
  private:
   struct Header;

@@ -92,6 +92,11 @@ void Watcher::flush_soon() noexcept {
   ContextState::of(context_).loop().flush_at_turn_end(*this);
 }
 
+bool Watcher::are_others_ready() const noexcept {
+  const ContextState& state = ContextState::of(context_);
+  return !state.is_worker() && state.loop().has_events();
+}
+
 void Watcher::repeat_event(Readiness readiness) {
   if (!is_open()) return;
   if (relay_ != nullptr) return relay_->tell(readiness);

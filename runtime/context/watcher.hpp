@@ -41,6 +41,9 @@ class Watcher : private Flushable {
   /// now.
   void flush_soon() noexcept;
 
+  /// Whether its loop has more descriptors to attend to before the next poll. Never on a worker context.
+  [[nodiscard]] bool are_others_ready() const noexcept;
+
   /// Has `on_ready` called soon, whatever the kernel says.
   void repeat_event(Readiness readiness);
 

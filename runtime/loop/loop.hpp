@@ -119,6 +119,9 @@ class Loop final : public TaskRunner {
   void watch(int descriptor, IoHandler& handler, Interest interest);
   void change(int descriptor, IoHandler& handler, Interest from, Interest to);
 
+  /// Whether events have been collected that have yet to be handled.
+  [[nodiscard]] bool has_events() const noexcept { return next_event_ < events_.size(); }
+
   /// Puts an event behind those that have been collected.
   void add_event(IoHandler& handler, Readiness readiness) {
     events_.push_back({.token = &handler, .readiness = readiness});
@@ -150,7 +153,6 @@ class Loop final : public TaskRunner {
   void flush() noexcept;
   void tell_observers();
 
-  [[nodiscard]] bool has_events() const noexcept { return next_event_ < events_.size(); }
   [[nodiscard]] TimePoint timer_time() const noexcept {
     return manual_time_ != nullptr ? manual_time_->now() : now_;
   }

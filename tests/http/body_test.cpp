@@ -91,7 +91,7 @@ TEST_CASE("a body cannot be read after the response, or on another thread") {
   client.send(post("/hold", "body"));
   const Request request = site.held();
   CHECK_THROWS_WITH(static_cast<void>(request.body()),
-                    "Request::body() must be called on the server's context");
+                    "Request::body() must be called on the context of the server");
   request.response().end();
   CHECK(failure_of(read_body(site, request)).code() == gyre::Errc::closed);
 }

@@ -64,6 +64,32 @@ TEST_CASE("a message of 16 MiB passes, and one byte more is refused from its hea
   CHECK(code_for(site, Frame{2, "abc"}.masked() + Frame{last, "de"}.masked(), {.max_message = 4}) == 1009);
 }
 
+TEST_CASE("messages that have come in part share the server's budget") {
+  const Site site(each_context_kind());
+  const int port =
+      gyre::http::serve(site.context, {.max_buffered = 1000}, gyre::http::websocket(echo)).get().port();
+  const auto begin_message = [port] {
+    Client client(port);
+    client.send(handshake());
+    REQUIRE(client.read_head().status == 101);
+    client.send(Frame{2, pattern(600)}.masked());
+    return client;
+  };
+  const auto expect_taken = [](Client& client) {
+    client.send(Frame{ping_frame, "p"}.masked());
+    CHECK(read_frame(client) == Frame{pong_frame, "p"});
+  };
+  Client first = begin_message();
+  expect_taken(first);
+  Client second = begin_message();
+  CHECK(read_close_code(second) == 1013);
+
+  first.send(Frame{last, ""}.masked());
+  CHECK(read_frame(first) == Frame{binary_frame, pattern(600)});
+  Client third = begin_message();
+  expect_taken(third);
+}
+
 TEST_CASE("a peer that goes on sending a message that is too large still gets the code") {
   const Site site(each_context_kind());
   CHECK(code_for(site, Frame{binary_frame, pattern(huge / 2)}.masked(), {.max_message = 1000}) == 1009);

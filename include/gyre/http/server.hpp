@@ -41,7 +41,8 @@ struct ServerOptions {
   std::size_t max_headers = 256;
   /// The bytes of a body that `Request::body` reads (413).
   std::size_t max_body = std::size_t{10} * 1024 * 1024;
-  /// The bytes of all the bodies that `Request::body` holds for live requests (503).
+  /// The bytes of all the bodies that `Request::body` holds for live requests (503), and of the WebSocket
+  /// messages that have come in part (1013).
   std::size_t max_buffered = std::size_t{1024} * 1024 * 1024;
   /// The number of parameters that `Request::query` or `Request::form` decodes (400).
   std::size_t max_parameters = 1024;
