@@ -41,7 +41,7 @@ Future<> Acceptor::close() {
 }
 
 void Acceptor::on_ready(Readiness readiness) noexcept {
-  if (readiness.unwatchable) return log::error("Cannot watch {} for connections", name_);
+  if (readiness.unwatchable) return back_off(ENOMEM);
   for (int attempt = 0; attempt < accepts_per_turn; ++attempt) {
     if (!has_room_()) return set_interest({});
     AcceptedSocket accepted = accept_from(descriptor());
@@ -55,7 +55,8 @@ void Acceptor::on_ready(Readiness readiness) noexcept {
   }
 }
 
-/// Out of descriptors or memory, the socket stays readable, and the loop would spin on it.
+/// Out of descriptors or memory, the socket stays readable, and the loop would spin on it. A poller that had
+/// no room for the socket is asked again too.
 void Acceptor::back_off(int error) noexcept {
   const TimePoint now = context().now();
   set_interest({});

@@ -42,7 +42,7 @@ class Poller {
   Poller();
   ~Poller();
 
-  /// False if the kernel refuses.
+  /// False if the kernel refuses. A change also adds a descriptor that was refused before.
   [[nodiscard]] bool add(int descriptor, void* token, Interest interest) noexcept;
   [[nodiscard]] bool change(int descriptor, void* token, Interest from, Interest to) noexcept;
 

@@ -84,7 +84,8 @@ bool Poller::add(int descriptor, void* token, Interest interest) noexcept {
 }
 
 bool Poller::change(int descriptor, void* token, Interest /*from*/, Interest to) noexcept {
-  return kernel_->control(EPOLL_CTL_MOD, descriptor, token, event_mask(to));
+  return kernel_->control(EPOLL_CTL_MOD, descriptor, token, event_mask(to)) ||
+         (errno == ENOENT && add(descriptor, token, to));
 }
 
 void Poller::remove(int descriptor, Interest /*interest*/) noexcept {

@@ -20,9 +20,9 @@ constexpr auto permissions = static_cast<std::filesystem::perms>(0604);
 constexpr std::uint64_t kinds_of_round = 8;
 
 const std::vector harmless{Kind::interrupted, Kind::would_block, Kind::short_read, Kind::short_write};
-const std::vector every_kind{Kind::interrupted, Kind::would_block,   Kind::short_read,
-                             Kind::short_write, Kind::no_descriptor, Kind::no_buffer,
-                             Kind::reset,       Kind::no_thread,     Kind::bad_disk};
+const std::vector every_kind{Kind::interrupted,   Kind::would_block, Kind::short_read, Kind::short_write,
+                             Kind::no_descriptor, Kind::no_buffer,   Kind::no_watch,   Kind::reset,
+                             Kind::no_thread,     Kind::bad_disk};
 
 std::uint64_t whole_transfers = 0;
 std::uint64_t failed_transfers = 0;
@@ -182,6 +182,7 @@ int Stage::keep(const net::Server& started) { return servers.emplace_back(starte
 
 void run_rounds(const SetUp& set_up, std::vector<Call> calls, std::vector<Kind> kinds) {
   if (can_fail_poller) calls.push_back(Call::wait);
+  if (can_fail_poller && std::ranges::count(calls, Call::socket) > 0) kinds.push_back(Kind::no_watch);
   const std::vector<std::uint64_t> calls_before = counts_of(calls);
   const std::vector<std::uint64_t> kinds_before = counts_of(kinds);
   const std::uint64_t failed_before = failed_transfers;

@@ -293,6 +293,26 @@ TEST_CASE("with descriptors running out, a file is replaced and its folder synce
   }
 }
 
+TEST_CASE("a server that the poller has no room for accepts once it has") {
+  const support::CapturedLog log;
+  Runtime runtime({.loops = 1});
+  const Context context = runtime.get_or_create_context();
+  const std::uint64_t faults_before = injected(Call::watch);
+  for (std::uint64_t round = 0; can_fail_poller && injected(Call::watch) == faults_before; ++round) {
+    REQUIRE(round < 1000);
+    std::optional<Injection> injection(std::in_place, round, std::vector{Kind::no_watch});
+    const net::Server server =
+        net::serve(context, {}, [](const net::Socket& socket) { socket.end("Hi"); }).get();
+    support::catch_up(context);
+    injection.reset();
+    const auto greeting = [&]() -> Future<std::string> {
+      co_return co_await (co_await net::connect(context, {.port = server.port()})).read_all();
+    };
+    CHECK(context.spawn(greeting).timeout(patience).get() == "Hi");
+    server.close().get();
+  }
+}
+
 TEST_CASE("what needs a thread or a poller works, or says that the system refused") {
   const std::size_t descriptors = support::open_descriptors();
   std::map<std::string, int> refusals;
