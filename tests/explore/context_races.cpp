@@ -1,4 +1,4 @@
-// Timers, promises, blocking jobs and the end of a context, through the public API.
+// Timers, promises and the end of a context, through the public API.
 
 #include <gyre/promise.hpp>
 #include <tests/explore/races.hpp>
@@ -12,16 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using gyre::Context;
-
-/// Shows when the last copy of a handler is destroyed.
-class Witness {
- public:
-  [[nodiscard]] std::shared_ptr<int> token() const { return token_; }
-  [[nodiscard]] bool is_alone() const { return token_.use_count() == 1; }
-
- private:
-  std::shared_ptr<int> token_ = std::make_shared<int>();
-};
 
 /// The cancellers wake at the instant at which the timer is due, and each drops its own handle.
 void a_timer_fires_or_is_cancelled() {
@@ -168,46 +158,6 @@ void the_last_handle_ends_a_context() {
   expect(witness.is_alone(), "the context ends");
 }
 
-/// A worker context sleeps and wakes as a loop does, but may go on on another thread.
-void a_post_wakes_a_worker_context() {
-  const Context context = deploy_context(start_runtime(), {.worker = true});
-  int runs = 0;
-  const gyre::Promise<> done(context);
-  gyre::Future<> all_run = done.future();
-  const auto post = [&] {
-    context.run_on_context([&] {
-      if (++runs == 2) done.complete();
-    });
-  };
-  race({post, [&] {
-          std::this_thread::yield();
-          post();
-          all_run.get();
-        }});
-}
-
-/// One worker is asleep, and a second may have to be started.
-void blocking_jobs_find_a_worker() {
-  const Context context = start_runtime().get_or_create_context();
-  context.execute_blocking([] {}).get();
-  const auto offload = [&] {
-    int input = 7;
-    const int output = context.execute_blocking([&] { return ++input; }, {.ordered = false}).get();
-    expect(input == 8 && output == 8, "a job runs once");
-  };
-  race({offload, offload});
-}
-
-/// The job returns once its loop has stopped, and so has to finish on its worker what the context began.
-void an_abandoned_job_outlives_its_context() {
-  gyre::Runtime& runtime = start_runtime();
-  const Witness witness;
-  auto job = [token = witness.token()] { std::this_thread::sleep_for(1500ms); };
-  runtime.execute_blocking(std::move(job), {.ordered = false, .abandon = true});
-  race({[&] { delete &runtime; }});
-  expect(witness.is_alone(), "the job is destroyed");
-}
-
 }  // namespace
 
 Scenarios context_races() {
@@ -245,16 +195,6 @@ Scenarios context_races() {
        2,
        {{"ContextCore::release", "compare_exchange", split},
         {"ContextCore::release", "compare_exchange", relaxed}}},
-      {"close-job",
-       an_abandoned_job_outlives_its_context,
-       1,
-       {{"TaskQueue::reserve_slowly", "load", relaxed}}},
-      {"wake-worker",
-       a_post_wakes_a_worker_context,
-       2,
-       {{"TaskQueue::begin_sleep", "compare_exchange", split},
-        {"TaskQueue::begin_sleep", "compare_exchange", relaxed}}},
-      {"pool", blocking_jobs_find_a_worker, 1, {}},
   };
 }
 

@@ -16,12 +16,11 @@ void race(std::initializer_list<std::function<void()>> runners) {
   end_race();
 }
 
-gyre::Runtime& start_runtime() {
+gyre::Runtime& start_runtime(gyre::Waiting waiting) {
   gyre::log::set_sink([](const gyre::log::Record& record) {
     expect(false, "nothing is logged, but: " + std::string(record.message));
   });
-  return *new gyre::Runtime(
-      {.loops = 1, .workers = 2, .waiting = gyre::Waiting::block, .checker = {.enabled = false}});
+  return *new gyre::Runtime({.loops = 1, .workers = 3, .waiting = waiting, .checker = {.enabled = false}});
 }
 
 gyre::Context deploy_context(gyre::Runtime& runtime, gyre::DeployOptions options) {
@@ -46,7 +45,8 @@ void catch_up_with(const gyre::Context& context) {
 
 int main(int count, char** arguments) {
   explore::Scenarios all;
-  for (const auto& group : {explore::queue_races(), explore::context_races(), explore::bus_races()}) {
+  for (const auto& group :
+       {explore::queue_races(), explore::context_races(), explore::worker_races(), explore::bus_races()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return explore::run(all, std::span(arguments, static_cast<std::size_t>(count)));

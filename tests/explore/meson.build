@@ -48,6 +48,7 @@ test('races',
     'main.cpp',
     'queue_races.cpp',
     'stand_ins.cpp',
+    'worker_races.cpp',
     link_with: [engine, static_library('explored-runtime', explored_sources, kwargs: explored)],
     # Each run restores the program's variables, which would undo a lazy binding.
     link_args: ['-Wl,-z,now', '-Wl,--gc-sections'],

@@ -72,6 +72,11 @@ void a_post_wakes_the_loop() {
   post_to_loop_until_it_stops(loop, [&] { loop.run(); });
 }
 
+void a_post_reaches_a_spinning_loop() {
+  Loop loop({.waiting = gyre::Waiting::adaptive, .spinnable_cores = 2});
+  post_to_loop_until_it_stops(loop, [&] { loop.run(); });
+}
+
 void a_post_wakes_the_host() {
   const auto poller = std::make_shared<gyre::detail::Poller>();
   Loop loop({.poller = poller});
@@ -129,6 +134,7 @@ Scenarios queue_races() {
        a_post_wakes_the_loop,
        2,
        {{"TaskQueue::begin_sleep", "compare_exchange", split}, {"TaskQueue::end_sleep", "fetch_and", split}}},
+      {"wake-adaptive", a_post_reaches_a_spinning_loop, 2, {}},
       {"wake-host", a_post_wakes_the_host, 2, {{"TaskQueue::begin_sleep", "compare_exchange", split}}},
       {"loop-stop",
        a_stopping_loop_runs_what_it_accepts,

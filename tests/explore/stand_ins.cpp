@@ -23,10 +23,10 @@ void Poller::wake() noexcept { explore::wake(kernel_.get()); }
 void Poller::wake_at(TimePoint /*deadline*/) {}
 int Poller::descriptor() const noexcept { return -1; }
 
-std::vector<int> thread_affinity() { return {0}; }
+std::vector<int> thread_affinity() { return {0, 1, 2, 3}; }
 void set_thread_affinity(const std::vector<int>& /*cores*/) noexcept {}
 bool pin_thread(int /*core*/) { return false; }
-std::optional<double> cpu_quota() { return 1; }  // so that nothing spins until a time that never comes
+std::optional<double> cpu_quota() { return std::nullopt; }
 void set_system_thread_name(const std::string& /*name*/) noexcept {}
 
 constinit thread_local std::array<FreeList, block_classes> free_lists;

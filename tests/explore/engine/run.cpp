@@ -127,6 +127,7 @@ std::uint64_t Run::modify(Target target, Order order, Order on_failure, const Ch
 void Run::write(const Step& step, Target target, Order order, std::uint64_t value, bool is_modification) {
   if (step.mutation == Kind::dropped) return;
   std::memcpy(target.address, &value, target.size);
+  if (space_.is_shared(target.address)) threads_[scheduler_.current()].idle_clock_readings = 0;
   if (!checks(target.address)) return;
   model_->store(scheduler_.current(), target.address, mutated(order, step.mutation), value, is_modification);
   if (prints_steps_) print(step, fmt::format("writes {:#x}", value));
@@ -209,6 +210,13 @@ void Run::wake(const void* key) {
   print({.operation = "poller"}, "is woken");
   unused_wakes_.insert(key);
   scheduler_.unblock_all(key);
+}
+
+/// A thread that reads it again and again, and stores nothing, is spinning until some time.
+TimePoint Run::read_clock() {
+  if (++threads_[scheduler_.current()].idle_clock_readings > 4)
+    scheduler_.spend(std::chrono::microseconds(5));
+  return scheduler_.now();
 }
 
 void Run::release(const void* key) {

@@ -88,6 +88,7 @@ class Run {
   void notify(const void* condition, bool all, const void* code);
   void sleep_until_woken(const void* key, TimePoint deadline);
   void wake(const void* key);
+  TimePoint read_clock();
 
  private:
   struct Step {
@@ -99,6 +100,7 @@ class Run {
   struct Thread {
     std::vector<std::pair<void (*)(void*), void*>> destructors;
     std::pair<const void*, std::uint_least32_t> last_look;  ///< At what, and from which line.
+    int idle_clock_readings = 0;
   };
 
   void call_program(const std::function<void()>& code);

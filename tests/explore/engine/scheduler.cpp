@@ -57,6 +57,12 @@ void Scheduler::offer_switch() { switch_to_one_from(current_); }
 
 void Scheduler::yield() { switch_to_one_from(current_ + 1); }
 
+void Scheduler::spend(std::chrono::nanoseconds time) {
+  now_ += time;
+  end_due_waits();
+  yield();
+}
+
 bool Scheduler::block(const void* key, TimePoint deadline) {
   if (deadline <= now_) return false;
   Thread& thread = threads_[current_];
@@ -108,8 +114,12 @@ void Scheduler::pass_time() {
     if (thread.state == State::blocked) now_ = std::min(now_, thread.deadline);
   }
   if (now_ == TimePoint::max()) stop("deadlock: every thread waits");
+  end_due_waits();
+}
+
+void Scheduler::end_due_waits() noexcept {
   for (Thread& thread : threads_) {
-    if (thread.state != State::blocked || thread.deadline != now_) continue;
+    if (thread.state != State::blocked || thread.deadline > now_) continue;
     thread.state = State::ready;
     thread.has_timed_out = true;
   }

@@ -14,7 +14,7 @@ namespace explore {
 
 using TimePoint = std::chrono::steady_clock::time_point;
 
-/// The threads of one run. They are fibers of one real thread, and time passes only when none can go on.
+/// The threads of one run. They are fibers of one real thread, and time passes when none can go on.
 class Scheduler {
  public:
   Scheduler(AddressSpace& space, Chooser& chooser) noexcept : space_(space), chooser_(chooser) {}
@@ -39,6 +39,9 @@ class Scheduler {
   /// By default another thread goes on, if one can.
   void yield();
 
+  /// Yields, and lets `time` pass even though this thread can go on.
+  void spend(std::chrono::nanoseconds time);
+
   /// False if the deadline came before an `unblock`.
   bool block(const void* key, TimePoint deadline = TimePoint::max());
   void unblock_one(const void* key);
@@ -60,6 +63,7 @@ class Scheduler {
   static void enter_thread() noexcept;
   void switch_to_one_from(std::size_t first);
   void pass_time();
+  void end_due_waits() noexcept;
   void load_locals() noexcept;
 
   AddressSpace& space_;

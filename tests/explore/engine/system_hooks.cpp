@@ -65,7 +65,7 @@ void name_next_step(std::string_view operation, std::source_location where) noex
 using explore::Run;
 
 std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
-  return Run::Call()->scheduler().now();
+  return Run::Call()->read_clock();
 }
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
