@@ -38,6 +38,7 @@ runtime_sources = files(
   'host/hosted_loop.cpp',
   'log.cpp',
   'loop/alarm_heap.cpp',
+  'loop/core_contention.cpp',
   'loop/local_queue.cpp',
   'loop/loop.cpp',
   'loop/spin_policy.cpp',

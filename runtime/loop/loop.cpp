@@ -79,6 +79,7 @@ TimePoint Loop::next_turn() noexcept {
 
 void Loop::start_running() noexcept {
   this_thread.executor = this;
+  contention_.skip();  // a host has had the thread
   if (std::exchange(awaits_host_, false) && remote().end_sleep()) ++wakes_owed_;
   now_ = read_clock_between_handlers();
 }
@@ -135,7 +136,7 @@ void Loop::wait(TimePoint limit) {
     spin_until(std::min(deadline, spin_end));
     return;
   }
-  if (spin_policy_.should_spin()) {
+  if (spin_policy_.should_spin() && !contention_.is_contended(now_)) {
     const bool found_work = spin_until(spin_end);
     spin_policy_.after_spin(found_work);
     if (found_work) return;
@@ -183,6 +184,7 @@ void Loop::sleep_until(TimePoint deadline) {
   if (will_be_woken && remote().end_sleep()) ++wakes_owed_;
   const TimePoint fell_asleep = std::exchange(now_, read_clock_between_handlers());
   spin_policy_.after_sleep(now_ - fell_asleep);
+  contention_.after_sleep(now_ - fell_asleep);
 }
 
 void Loop::poll() {

@@ -5,6 +5,7 @@
 
 #include <gyre/metrics.hpp>
 #include <gyre/options.hpp>
+#include <runtime/loop/core_contention.hpp>
 #include <runtime/loop/poller.hpp>
 #include <runtime/loop/spin_policy.hpp>
 #include <runtime/loop/task_runner.hpp>
@@ -165,6 +166,7 @@ class Loop final : public TaskRunner {
   alignas(cache_line) std::uint32_t wakes_owed_ = 0;
   Waiting waiting_;
   SpinPolicy spin_policy_;
+  CoreContention contention_;
   bool is_stopping_ = false;
   bool is_fed_a_stream_ = false;
   bool is_freshly_polled_ = false;

@@ -1,3 +1,4 @@
+#include <runtime/loop/core_contention.hpp>
 #include <runtime/loop/spin_policy.hpp>
 #include <runtime/os/cgroup.hpp>
 
@@ -73,4 +74,18 @@ TEST_CASE("the CPU quota is the tightest along the control group's path") {
                     {"cpu/cpu.cfs_quota_us", "-1\n"},
                     {"cpu/cpu.cfs_period_us", "100000\n"}}) == std::nullopt);
   CHECK(quota_with({}) == std::nullopt);
+}
+
+TEST_CASE("a loop rests from spinning after time in which it neither ran nor slept") {
+  gyre::detail::CoreContention contention;
+  gyre::TimePoint now{};
+  CHECK_FALSE(contention.is_contended(now));
+  contention.after_sleep(1h);
+  CHECK_FALSE(contention.is_contended(now += 1h));
+  contention.skip();
+  CHECK_FALSE(contention.is_contended(now += 1h));
+
+  CHECK(contention.is_contended(now += 1h));
+  CHECK(contention.is_contended(now += 1s));
+  CHECK_FALSE(contention.is_contended(now += 4s));
 }
