@@ -314,6 +314,7 @@ TEST_CASE("a server that the poller has no room for accepts once it has") {
 }
 
 TEST_CASE("what needs a thread or a poller works, or says that the system refused") {
+  const support::CapturedLog log;  // of several jobs that fail, only the first is observed
   const std::size_t descriptors = support::open_descriptors();
   std::map<std::string, int> refusals;
   const auto attempt = [&](const char* name, const Callback<void()>& action) {
@@ -335,7 +336,7 @@ TEST_CASE("what needs a thread or a poller works, or says that the system refuse
   for (std::uint64_t round = 0; round < least_rounds() || !has_each_failed(); ++round) {
     REQUIRE(round < least_rounds() + 1000);
     const Injection injection(first_seed() + round, {Kind::no_thread, Kind::no_descriptor, Kind::no_watch});
-    attempt("log", [] { const log::BufferedSink buffered; });
+    attempt("log", [] { const gyre::log::BufferedSink buffered; });
     attempt("runtime", [&] {
       Runtime runtime({.loops = 2, .workers = 4, .waiting = Waiting::block});
       const Context context = runtime.get_or_create_context();
