@@ -62,13 +62,14 @@ PoolMetrics Pool::metrics() {
 Result<> Pool::admit_job() {
   if (Result<> ensured = ensure_thread(); !ensured) return ensured;
   const std::uint64_t earlier = jobs_admitted_.fetch_add(1, std::memory_order_relaxed);
-  const auto has_room = [&] {
-    const std::uint64_t dismissed = last_seen_dismissed_.load(std::memory_order_relaxed);
-    return earlier < dismissed || earlier - dismissed < settings_.max_waiting_jobs;
+  const auto has_room = [&](std::uint64_t gone) {
+    return earlier < gone || earlier - gone < settings_.max_waiting_jobs;
   };
-  if (has_room()) return {};
-  last_seen_dismissed_.store(jobs_dismissed_.load(std::memory_order_relaxed), std::memory_order_relaxed);
-  if (has_room()) return {};
+  if (has_room(last_seen_dismissed_.load(std::memory_order_relaxed))) return {};
+  // Only a sight of its own may refuse a job: a thread that was held up may put back one of any age.
+  const std::uint64_t dismissed = jobs_dismissed_.load(std::memory_order_relaxed);
+  last_seen_dismissed_.store(dismissed, std::memory_order_relaxed);
+  if (has_room(dismissed)) return {};
   dismiss_job();
   return Error(Errc::overloaded, fmt::format("{} blocking jobs are waiting in the pool {}",
                                              settings_.max_waiting_jobs, settings_.name));

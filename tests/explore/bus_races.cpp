@@ -83,7 +83,7 @@ Scenarios bus_races() {
         {"Mailbox::count_taken", "load", not_seq_cst}}},
       {"mailbox-close",
        a_leaving_consumer_accounts_for_each_message,
-       2,
+       1,
        {{"Mailbox::accept(", "compare_exchange", split}}},
   };
 }

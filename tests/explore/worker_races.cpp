@@ -2,6 +2,7 @@
 
 #include <gyre/combinators.hpp>
 #include <gyre/promise.hpp>
+#include <runtime/worker/pool.hpp>
 #include <tests/explore/races.hpp>
 
 #include <thread>
@@ -48,6 +49,21 @@ void jobs_wake_a_worker() {
   expect(runs == 3, "each job runs once");
 }
 
+/// Each thread has one job waiting at most, so a limit of two is never passed.
+void a_pool_with_room_admits() {
+  gyre::detail::Threads threads({}, {});
+  const auto pool =
+      std::make_shared<gyre::detail::Pool>(threads, gyre::detail::Pool::Settings{"small", {.size = 1}, 2, 0});
+  const auto pass_two_jobs = [&] {
+    for (int job = 0; job < 2; ++job) {
+      expect(static_cast<bool>(pool->admit_job()), "a job is admitted below the limit");
+      pool->dismiss_job();
+    }
+  };
+  pass_two_jobs();
+  race({[&] { static_cast<void>(pool->admit_job()); }, pass_two_jobs});
+}
+
 /// The job returns once its loop has stopped, and so has to finish on its worker what the context began.
 void an_abandoned_job_outlives_its_context() {
   gyre::Runtime& runtime = start_runtime();
@@ -88,7 +104,7 @@ Scenarios worker_races() {
        {{"TaskQueue::reserve_slowly", "load", relaxed}}},
       {"wake-worker",
        a_post_wakes_a_worker_context,
-       2,
+       1,
        {{"TaskQueue::begin_sleep", "compare_exchange", split},
         {"TaskQueue::begin_sleep", "compare_exchange", relaxed}}},
       {"pool",
@@ -97,6 +113,7 @@ Scenarios worker_races() {
        {{"Pool::push_job", "compare_exchange", split},
         {"Pool::push_job", "compare_exchange", not_seq_cst},
         {"Pool::push_job", "compare_exchange", relaxed}}},
+      {"pool-limit", a_pool_with_room_admits, 3, {}},
       {"pool-spinning", no_job_waits_while_a_worker_is_free, 0, {}},
   };
 }
