@@ -107,7 +107,7 @@ class Exchange final : private OutgoingBody::Starter {
   Ref<IncomingBody> incoming_;
   Ref<BufferedBody> buffer_;
   Atomic<OutgoingBody*> outgoing_ = nullptr;  ///< It has a share in this.
-  Atomic<RequestNotes*> notes_ = nullptr;
+  Atomic<RequestNotes*> notes_ = nullptr;     ///< The last owner sees all, and so loads it relaxed.
   MatchedPatterns patterns_;
   http::Sent sent_;
   net::SocketAddress peer_;

@@ -97,7 +97,7 @@ class MatchedPatterns {
 
   void free_all() noexcept;
 
-  std::atomic<Link*> latest_ = nullptr;
+  std::atomic<Link*> latest_ = nullptr;  ///< Its one writer, and the last owner, load it relaxed.
 };
 
 }  // namespace gyre::detail

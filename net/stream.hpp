@@ -203,10 +203,10 @@ class Stream : public Cached {
   Atomic<std::size_t> in_transit_ = 0;
   Atomic<std::uint32_t> queued_ = 0;
   net::QueueLimits limits_;
-  Atomic<std::uint32_t> owners_ = 1;
-  Atomic<bool> refuses_writes_;
+  Atomic<std::uint32_t> owners_ = 1;  ///< Ordered as an `OwnerCount` is.
+  Atomic<bool> refuses_writes_;       ///< Relaxed: a write that misses it is checked again on the context.
 
-  Atomic<bool> is_claimed_ = false;
+  Atomic<bool> is_claimed_ = false;  ///< Relaxed: it only picks a winner.
 
   State input_ : 2;
   State output_ : 2;

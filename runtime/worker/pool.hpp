@@ -23,7 +23,8 @@ namespace gyre::detail {
 /// Jobs come in through a lock-free inbox, which threads empty in one step, so that a loop and the threads do
 /// not fight over the lock for each job. A producer adds to the inbox and then reads `wants_seeker_`; a
 /// thread sets that flag and then looks at the inbox. Both are sequentially consistent, so one sees the
-/// other.
+/// other. The other atomics are relaxed: the counts guard no data, and the flags only say when to take the
+/// lock.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   struct Settings {
