@@ -28,8 +28,9 @@ template <class T>
   requires std::is_class_v<T>
 void prefetch_for_writing(const T& object) noexcept {
   constexpr std::uintptr_t line = 64;
+  constexpr std::uintptr_t end = sizeof(T) < 7 * line ? sizeof(T) + line - 1 : 8 * line;
   const auto start = reinterpret_cast<std::uintptr_t>(&object);
-  for (std::uintptr_t offset = 0; offset < sizeof(T) + line - 1 && offset < 8 * line; offset += line)
+  for (std::uintptr_t offset = 0; offset < end; offset += line)
     prefetch_for_writing(start + (offset < sizeof(T) ? offset : sizeof(T) - 1));
 }
 
