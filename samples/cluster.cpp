@@ -61,11 +61,7 @@ constexpr sample::Flag serve_flag{
     [](const std::string& /*text*/, sample::Flags& flags) { return flags.serves = true; }};
 
 constexpr sample::Flag ask_flag{"ask", "N", "the number of requests to make",
-                                [](const std::string& text, sample::Flags& flags) {
-                                  int& count = flags.asks.emplace(-1);
-                                  const char* end = text.data() + text.size();
-                                  return std::from_chars(text.data(), end, count).ptr == end && count >= 0;
-                                }};
+                                sample::read_number<&sample::Flags::asks, 0>};
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -45,6 +46,20 @@ struct Flag {
   bool (*read)(const std::string& text, Flags& flags);
 };
 
+template <std::optional<int> Flags::* Field, int Least, int Most = INT_MAX>
+bool read_number(const std::string& text, Flags& flags) {
+  int& number = (flags.*Field).emplace();
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stop == end && number >= Least && number <= Most;
+}
+
+template <std::optional<std::string> Flags::* Field>
+bool read_text(const std::string& text, Flags& flags) {
+  flags.*Field = text;
+  return !text.empty();
+}
+
 inline constexpr Flag speed_flag{"--speed", "N", "a number from 0.001 to 1000 that divides every time",
                                  [](const std::string& text, Flags& flags) {
                                    char* end = nullptr;
@@ -53,37 +68,13 @@ inline constexpr Flag speed_flag{"--speed", "N", "a number from 0.001 to 1000 th
                                  }};
 
 inline constexpr Flag port_flag{"--port", "N", "a port from 1 to 65535, or 0 for any free one",
-                                [](const std::string& text, Flags& flags) {
-                                  int& port = flags.port.emplace(-1);
-                                  const char* end = text.data() + text.size();
-                                  return std::from_chars(text.data(), end, port).ptr == end && port >= 0 &&
-                                         port <= 65535;
-                                }};
-
-inline constexpr Flag loops_flag{
-    "--loops", "N", "a number of event loops from 1 to 1024", [](const std::string& text, Flags& flags) {
-      int& loops = flags.loops.emplace(0);
-      const char* end = text.data() + text.size();
-      return std::from_chars(text.data(), end, loops).ptr == end && loops >= 1 && loops <= 1024;
-    }};
-
-inline constexpr Flag root_flag{"--root", "DIR", "the path of a folder to serve",
-                                [](const std::string& text, Flags& flags) {
-                                  flags.root = text;
-                                  return !text.empty();
-                                }};
-
-inline constexpr Flag conf_flag{"--conf", "FILE", "the path of a JSON file",
-                                [](const std::string& text, Flags& flags) {
-                                  flags.conf = text;
-                                  return !text.empty();
-                                }};
-
+                                read_number<&Flags::port, 0, 65535>};
+inline constexpr Flag loops_flag{"--loops", "N", "a number of event loops from 1 to 1024",
+                                 read_number<&Flags::loops, 1, 1024>};
+inline constexpr Flag root_flag{"--root", "DIR", "the path of a folder to serve", read_text<&Flags::root>};
+inline constexpr Flag conf_flag{"--conf", "FILE", "the path of a JSON file", read_text<&Flags::conf>};
 inline constexpr Flag nats_flag{"--nats", "URL", "a NATS server, or several with commas between them",
-                                [](const std::string& text, Flags& flags) {
-                                  flags.nats = text;
-                                  return !text.empty();
-                                }};
+                                read_text<&Flags::nats>};
 
 /// Stands by itself, with no flag before it.
 inline constexpr Flag url_argument{"URL", "", "the server to call",

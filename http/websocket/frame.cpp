@@ -1,6 +1,6 @@
 #include <http/websocket/frame.hpp>
 
-#include <runtime/json/parse.hpp>
+#include <runtime/text.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -74,14 +74,14 @@ Step violation(std::uint16_t close_code, std::string_view what) noexcept {
 }
 
 Step checked(Opcode opcode, std::string_view payload, Buffer block) noexcept {
-  if (opcode == Opcode::text && !json::is_utf8(payload)) {
+  if (opcode == Opcode::text && !is_utf8(payload)) {
     return violation(CloseStatus::invalid_text, "a text message is not UTF-8");
   }
   if (opcode == Opcode::close && !payload.empty()) {
     if (payload.size() < 2 || !is_sendable(static_cast<int>(read_big_endian(payload.substr(0, 2))))) {
       return violation(CloseStatus::protocol_error, "a close frame has no valid code");
     }
-    if (!json::is_utf8(payload.substr(2))) {
+    if (!is_utf8(payload.substr(2))) {
       return violation(CloseStatus::invalid_text, "the reason in a close frame is not UTF-8");
     }
   }

@@ -2,7 +2,7 @@
 
 #include <http/websocket/connection.hpp>
 #include <net/stream_read.hpp>
-#include <runtime/json/parse.hpp>
+#include <runtime/text.hpp>
 
 #include <fmt/format.h>
 
@@ -18,7 +18,7 @@ Future<std::optional<WebSocketMessage>> WebSocket::receive() const {
 
 Future<> WebSocket::send_text(std::string_view text) const {
   FrameConnection& connection = connection_of(*this);
-  if (json::is_utf8(text)) [[likely]]
+  if (detail::is_utf8(text)) [[likely]]
     return connection.write(text, Content::text);
   const Error error(Errc::invalid_argument,
                     fmt::format("send_text to {}: the text is not UTF-8", connection.describe()));
@@ -39,7 +39,7 @@ Future<> WebSocket::close(int code, std::string_view reason) const {
   if (!detail::websocket::is_sendable(code)) {
     throw Error(Errc::invalid_argument, fmt::format("a WebSocket cannot be closed with the code {}", code));
   }
-  if (reason.size() > detail::websocket::longest_close_reason || !json::is_utf8(reason)) {
+  if (reason.size() > detail::websocket::longest_close_reason || !detail::is_utf8(reason)) {
     throw Error(Errc::invalid_argument,
                 "the reason for closing a WebSocket must be UTF-8 of at most 123 bytes");
   }

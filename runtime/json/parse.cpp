@@ -197,6 +197,4 @@ Json Json::parse(std::string_view text, const JsonOptions& options) {
   return json::parse(text, options, "parse JSON");
 }
 
-bool json::is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(text); }
-
 }  // namespace gyre

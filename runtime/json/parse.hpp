@@ -9,6 +9,4 @@ namespace gyre::json {
 // `Json::parse`, with errors that start with `origin`.
 Json parse(std::string_view text, const JsonOptions& options, std::string_view origin);
 
-[[nodiscard]] bool is_utf8(std::string_view text) noexcept;
-
 }  // namespace gyre::json

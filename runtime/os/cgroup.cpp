@@ -1,23 +1,14 @@
 #include <runtime/os/cgroup.hpp>
 
-#include <runtime/os/descriptor.hpp>
+#include <runtime/os/read_file.hpp>
 
-#include <fcntl.h>
-
-#include <array>
 #include <charconv>
 #include <string_view>
 
 namespace gyre::detail {
 namespace {
 
-/// Empty if it cannot be read. Streams have no way to ask for close-on-exec.
-std::string read_small_file(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 8192> buffer;
-  const ssize_t size = file ? ::read(file.get(), buffer.data(), buffer.size()) : 0;
-  return {buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
-}
+std::string text_or_empty(const std::string& path) { return read_whole_file(path, path).value_or(""); }
 
 std::string_view take_until(std::string_view& text, char separator) {
   const std::size_t end = text.find(separator);
@@ -38,10 +29,9 @@ std::optional<double> ratio(std::string_view quota_text, std::string_view period
 
 std::optional<double> quota_of(const std::string& folder, bool is_version_2) {
   if (!is_version_2) {
-    return ratio(read_small_file(folder + "/cpu.cfs_quota_us"),
-                 read_small_file(folder + "/cpu.cfs_period_us"));
+    return ratio(text_or_empty(folder + "/cpu.cfs_quota_us"), text_or_empty(folder + "/cpu.cfs_period_us"));
   }
-  const std::string text = read_small_file(folder + "/cpu.max");
+  const std::string text = text_or_empty(folder + "/cpu.max");
   std::string_view period = text;
   const std::string_view quota = take_until(period, ' ');
   return ratio(quota, period);
@@ -58,7 +48,7 @@ bool has_cpu_controller(std::string_view controllers) {
 
 std::optional<double> cgroup_cpu_quota(const std::string& membership_file, const std::string& mount) {
   std::optional<double> tightest;
-  const std::string membership = read_small_file(membership_file);
+  const std::string membership = text_or_empty(membership_file);
   for (std::string_view lines = membership; !lines.empty();) {
     std::string_view path = take_until(lines, '\n');  // "number:controllers:path"
     take_until(path, ':');

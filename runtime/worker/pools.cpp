@@ -1,6 +1,5 @@
 #include <runtime/worker/pools.hpp>
 
-#include <runtime/json/parse.hpp>
 #include <runtime/text.hpp>
 
 #include <fmt/format.h>
@@ -22,7 +21,7 @@ WorkerPool Pools::named(std::string_view name, const PoolOptions& options) {
   };
   if (name.empty()) throw refuse("it needs a name");
   if (name == default_->settings().name) throw refuse("that is the name of the default pool");
-  if (!json::is_utf8(name)) throw refuse("its name is not valid UTF-8");
+  if (!is_utf8(name)) throw refuse("its name is not valid UTF-8");
   if (options.size < 1) throw refuse(fmt::format("the size must be at least 1, not {}", options.size));
   if (options.time_limit.count() <= 0) throw refuse("the time limit must be above zero");
 
