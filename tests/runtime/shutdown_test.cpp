@@ -216,6 +216,29 @@ TEST_CASE("a stop() that never ends fails the undeploy at the deadline, by name"
   CHECK(runtime.deployments().empty());
 }
 
+TEST_CASE("a coroutine that retries through its cancellation yields, and is named at the deadline") {
+  const bool is_worker = each_context_kind() == ContextKind::worker;
+  Journal journal;
+  Signal gives_up;
+  gyre::Runtime runtime{{.loops = 1, .workers = 1, .deadline = 500ms}};
+  const auto retry = [&](gyre::Context context) -> Future<> {
+    while (!gives_up.is_set()) co_await context.sleep(1h).result();
+    journal.add("gave up");
+  };
+  const auto start = [&](Verticle& self) -> Future<> {
+    retry(self.context());
+    return {};
+  };
+  const gyre::Error error =
+      failure_of(runtime.undeploy(runtime.deploy<Scripted>({.worker = is_worker}, start).get()));
+  CHECK(error.code() == Errc::timeout);
+  CHECK(contains(error.what(), "support::Scripted (deployment 1) waits for its"));
+
+  // These need the one loop and the one worker.
+  runtime.execute_blocking([&] { gives_up.set(); }).get();
+  CHECK(journal.wait_for("gave up"));
+}
+
 TEST_CASE("a stuck thread fails the close, and is left behind with all that it needs") {
   Journal journal;
   Signal may_go_on;
