@@ -1,5 +1,4 @@
-// start() may wait. A deployment succeeds only once its server listens, and fails with the cause if it
-// cannot.
+// start() may wait. A deployment succeeds only once its server listens, or else fails with the cause.
 
 #include "command_line.hpp"
 

@@ -248,8 +248,8 @@ void Receiver::advance_soon() {
 
 /// Takes one step with the backlog, so that the executor's budget covers each.
 void Receiver::advance() noexcept {
-  const bool may_go_on =
-      may_deliver();  // before the look at the pause below, so that one of the two acts on it
+  // Read before the look at the pause below, so that one of the two acts on it.
+  const bool may_go_on = may_deliver();
   // Nobody will resume a consumer that is ending.
   if (is_closing_ && is_paused_.load(std::memory_order_relaxed))
     is_discarding_.store(true, std::memory_order_relaxed);

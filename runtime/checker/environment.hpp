@@ -4,8 +4,7 @@
 
 namespace gyre::detail {
 
-/// Lets the `GYRE_CHECKER` variables override the options. Throws, naming the variable, if one cannot be
-/// read.
+/// Lets the `GYRE_CHECKER` variables override the options. Throws, naming any that cannot be read.
 void apply_environment(CheckerOptions& options);
 
 }  // namespace gyre::detail

@@ -9,6 +9,11 @@ namespace {
 
 constinit thread_local bool is_in_exception_handler = false;
 
+/// An end or a cancellation was asked for, and bad input has been answered to whoever sent it.
+bool is_no_news(const Error& error) noexcept {
+  return error.code() == Errc::closed || error.code() == Errc::cancelled || error.code() == Errc::bad_input;
+}
+
 void log_unhandled(const ContextState* context, const Error& error) noexcept {
   if (context != nullptr && context->deployment()) {
     log::error("Unhandled failure in {}: {}", context->deployment()->describe(), error.what());
@@ -35,8 +40,7 @@ void deliver(ContextState& context, const Error& error) noexcept {
 }  // namespace
 
 void report(ContextCore* context, const Error& error) noexcept {
-  if (error.code() == Errc::closed || error.code() == Errc::cancelled || error.code() == Errc::bad_input)
-    return;
+  if (is_no_news(error)) return;
   if (context == nullptr) context = this_thread.job_context.load(std::memory_order_relaxed);
   ContextState* state = context != nullptr ? &ContextState::of(*context) : nullptr;
   if (state == nullptr || is_in_exception_handler) return log_unhandled(state, error);

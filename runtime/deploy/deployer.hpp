@@ -11,8 +11,7 @@ namespace gyre::detail {
 
 class RuntimeCore;
 
-/// Starts and ends the deployments of a runtime. Their state belongs to the supervisor, where all of it
-/// happens.
+/// Starts and ends the deployments of a runtime. All of that happens on the supervisor.
 class Deployer {
  public:
   explicit Deployer(RuntimeCore& runtime) noexcept : runtime_(runtime) {}

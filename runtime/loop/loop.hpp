@@ -1,7 +1,7 @@
 #pragma once
 
 // An event loop. One turn is: wait or poll, I/O handlers, due timers, queued tasks, feeds, flush.
-// I/O, timers and tasks each have a `Budget`, and what it leaves undone comes first in the next turn.
+// I/O, timers and tasks each have a `Budget`, and go on in the next turn where that stopped them.
 
 #include <gyre/metrics.hpp>
 #include <gyre/options.hpp>
@@ -63,8 +63,8 @@ class Loop final : public TaskRunner {
 
   /// How a turn ended.
   struct Status {
-    std::uint32_t
-        handlers_run;  ///< Ever, modulo 2^32, apart from idle feeds and the tasks that asked for this.
+    /// Ever, modulo 2^32, apart from idle feeds and the tasks that asked for this.
+    std::uint32_t handlers_run;
     bool has_tasks;
     TimePoint next_timer_work;
   };

@@ -20,8 +20,7 @@ inline TimePoint read_clock_between_handlers() noexcept {
 
 class RuntimeCore;
 
-/// What the copies of a `ManualClock` share. Its atomics are sequentially consistent: speed does not matter
-/// here.
+/// What the copies of a `ManualClock` share. Speed does not matter, so its atomics have the default order.
 class ManualTime {
  public:
   [[nodiscard]] TimePoint now() const noexcept { return now_.load(); }

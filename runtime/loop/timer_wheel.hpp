@@ -12,8 +12,7 @@
 // Invariants:
 // - A level holds the ticks from its cursor up to 127 more. The cursor passes no occupied slot, and is never
 //   ahead of the time last given to `advance`. An overdue alarm stands in the cursor's slot.
-// - `earliest` of an occupied slot, and `horizon_` for all slots together, is no later than any deadline
-// there.
+// - No deadline in a slot is before its `earliest`, and none in any slot is before `horizon_`.
 
 #include <runtime/loop/alarm_bag.hpp>
 #include <runtime/loop/alarm_heap.hpp>

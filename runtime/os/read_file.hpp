@@ -17,8 +17,7 @@ inline constexpr mode_t default_file_mode = 0666;
 Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action,
                              mode_t mode = default_file_mode);
 
-/// Whether opening failed through a shortage or a bad disk, and so says nothing of the file or the right to
-/// it.
+/// Whether opening failed through a shortage or a bad disk, and so says nothing of the file or its rights.
 bool is_systems_failure(std::error_code code) noexcept;
 
 /// False if `errno` says why. It blocks.

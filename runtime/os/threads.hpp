@@ -64,7 +64,8 @@ class Threads {
   Threads& operator=(const Threads&) = delete;
   ~Threads();
 
-  /// Starts a thread with the affinity that the set was made with. Throws if the system refuses.
+  /// Throws if the system refuses. A worker gets the affinity that the set was made with, since a pinned loop
+  /// may be what starts it.
   void start(ThreadRole::Kind kind, std::string name, std::chrono::nanoseconds time_limit,
              Callback<void()> body);
 

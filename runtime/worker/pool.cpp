@@ -204,7 +204,8 @@ void Pool::note_dry_queue() noexcept {
   has_quick_jobs_ = taken >= shortest_run && last_dry_ - before < taken * quick_job;
 }
 
-/// False if it is not called for.
+/// False if it is not called for. A thread that `sleep` has relieved may wake to find a successor, and then
+/// ends the standby for both. That costs a wake-up and loses nothing, since each looks at the queue next.
 bool Pool::stand_by(Lock& lock) noexcept {
   if (has_standby_ || !has_quick_jobs_ || (busy_ == 0 && !has_seeker_)) return false;
   has_standby_ = true;

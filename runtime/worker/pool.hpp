@@ -16,9 +16,10 @@ namespace gyre::detail {
 /// nobody. A thread that takes something and leaves more behind makes sure of a seeker, so nothing waits
 /// while the pool has a thread to spare.
 ///
-/// Where jobs end within nanoseconds, one thread keeps up, and each that it wakes only takes a core from it
-/// or from the loop. There a second thread stands by in place of a seeker: it looks after each nap, and joins
-/// in if the queue has not run dry meanwhile.
+/// Where a job costs less than a wake-up, one thread keeps up, and each that it wakes only takes a core from
+/// it or from the loop. There a second thread stands by in place of a seeker: it looks after each nap, and
+/// joins in if the queue has not run dry meanwhile. Nobody is woken while it stands by, so it looks at the
+/// queue as it stops.
 ///
 /// Jobs come in through a lock-free inbox, which threads empty in one step, so that a loop and the threads do
 /// not fight over the lock for each job. A producer adds to the inbox and then reads `wants_seeker_`; a
@@ -98,8 +99,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Atomic<std::uint64_t> jobs_dismissed_ = 0;
   Atomic<bool> was_pushed_to_ = false;  ///< Only a hint for the spinning thread.
   List<Runnable> jobs_;
-  List<Runnable>
-      strands_;  ///< Apart, so that a backlog of jobs does not hold up the handlers that could cancel them.
+  /// Apart, so that a backlog of jobs does not hold up the handlers that could cancel them.
+  List<Runnable> strands_;
   bool is_strands_turn_ = false;
   bool has_seeker_ = false;
   bool has_standby_ = false;

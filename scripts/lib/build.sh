@@ -50,8 +50,8 @@ compile() {
   ninja -C "$folder" -j "$jobs" "$@" >&2
 }
 
-# compile_merged FOLDER [SUBPROJECT:]: compiles the libraries of a folder that was set up with `merge_sources`, which takes a third
-# of the time. Two sources may well have helpers of one name, so a failure here only costs that gain.
+# compile_merged FOLDER [SUBPROJECT:]: compiles the libraries of a folder that was set up with `merge_sources`, which
+# takes a third of the time. Two sources may well have helpers of one name, so a failure here only costs that gain.
 compile_merged() {
   local units
   units=$(ninja -C "$1" -t targets all | sed -n 's/^\(.*-unity[0-9]*\.cpp\.o\): .*/\1/p')
