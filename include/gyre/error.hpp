@@ -19,7 +19,7 @@ enum class Errc {
   no_handlers,       ///< Nobody listens at the address.
   invalid_argument,  ///< The call cannot work with these arguments, or in this state.
   wrong_type,        ///< A JSON value is missing, or is not what it was read as.
-  bad_input,         ///< A client's request cannot be decoded, and the client is told so.
+  bad_input,         ///< What a client sent cannot be used. The client is told, so it is never reported.
   exception,         ///< User code threw something that is not an `Error`.
   abandoned,         ///< Whoever had to answer dropped the promise or request.
   wrong_thread,      ///< The call is not allowed on this thread.

@@ -137,6 +137,8 @@ class Runtime {
 
   /// Drains every server, undeploys newest first, ends every context and stops every thread. All calls share
   /// one outcome. The runtime's own threads cannot wait for that, so they get `Errc::cancelled` at once.
+  /// Its limit is `RuntimeOptions::deadline`: a plain thread's future outlasts every clock of the runtime,
+  /// and so takes no `timeout`.
   Future<> close();
 
   /// Blocks a plain thread until SIGINT or SIGTERM arrives or the runtime closes, then closes it. A second

@@ -36,7 +36,7 @@ inline void enter(ContextCore* context) noexcept {
 }
 
 /// Hands a failure that nobody observed to the exception handler of `context`, which may be null, else to
-/// the runtime's, else to the log. Any thread.
+/// the runtime's, else to the log. It drops `closed`, `cancelled` and `bad_input`. Any thread.
 void report(ContextCore* context, const Error& error) noexcept;
 
 /// Reports the exception that is being handled to the current context.

@@ -49,7 +49,9 @@ Future<T> Future<T>::timeout(Duration limit) {
   if (is_ready()) return std::move(*this);
   detail::ContextCore* home = detail::Futures::context_after(*this);
   if (home == nullptr) {
-    return Error(Errc::invalid_argument, "timeout() needs a context to keep time, and this future has none");
+    return Error(Errc::invalid_argument,
+                 "timeout() needs a context to keep time, and this future has none; "
+                 "Runtime::close() is limited by RuntimeOptions::deadline");
   }
   return detail::Futures::launch<detail::Timeout<T>>(*home, std::move(*this), limit);
 }
