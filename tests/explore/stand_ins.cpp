@@ -2,6 +2,7 @@
 // is no kernel, and the block cache, which would hide a use of freed memory.
 
 #include <gyre/detail/block_cache.hpp>
+#include <runtime/loop/core_contention.hpp>
 #include <runtime/loop/poller.hpp>
 #include <runtime/os/system.hpp>
 #include <tests/explore/explore.hpp>
@@ -33,5 +34,7 @@ constinit thread_local std::array<FreeList, block_classes> free_lists;
 
 void* allocate_uncached(std::size_t size) { return ::operator new(size); }
 void deallocate_uncached(void* block, std::size_t /*size*/) noexcept { ::operator delete(block); }
+
+void CoreContention::look(TimePoint /*now*/) noexcept { next_look_ = TimePoint::max(); }
 
 }  // namespace gyre::detail

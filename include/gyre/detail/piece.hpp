@@ -40,12 +40,6 @@ struct Piece {
     const bool fills_buffer = buffer != nullptr && bytes.size() >= buffer->room().size() / 4;
     return fills_buffer ? buffer->take(bytes.size()) : net::Bytes(bytes);
   }
-
-  /// As `keep`, for one who has a single piece at a time, and so can afford the block sooner.
-  [[nodiscard]] net::Bytes keep_briefly() const {
-    constexpr std::size_t cheap_to_copy = 2048;
-    return buffer != nullptr && bytes.size() > cheap_to_copy ? buffer->take(bytes.size()) : keep();
-  }
 };
 
 /// A user's handler for the pieces of a stream. Only the stream's context touches it.
@@ -66,7 +60,7 @@ class DataHandler : public Cached {
   template <class F>
   Future<> call_with_bytes(F& function, const Piece& piece) noexcept {
     if constexpr (ReturnsFuture<F, std::string_view>) {
-      net::Bytes kept = piece.keep_briefly();
+      net::Bytes kept = piece.keep();
       Future<> done = call_for_future<void>(function, kept.view());
       if (done.is_ready()) return done;
       return hold(std::move(done), std::move(kept));
