@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 namespace gyre::detail {
 namespace {
 
@@ -33,7 +35,19 @@ void send_part(Exchange& exchange, const SharedFile& file, const Selection& part
   transfer_file(Ref(&exchange.response_stream()), file, part.offset, part.size, stall_timeout);
 }
 
+/// Whether a `..` follows another part, as where a client's text has been joined to a folder.
+bool climbs_back(const std::filesystem::path& path) {
+  bool has_descended = false;
+  for (const std::filesystem::path& part : path) {
+    if (part == ".." && has_descended) return true;
+    has_descended = part != "..";
+  }
+  return false;
+}
+
 Future<> open_and_answer(Ref<Exchange> exchange, std::string path) {
+  if (climbs_back(path))
+    co_return exchange->fail(bad_input("a file's path may not have \"..\" after a folder"));
   const Context context = ContextState::of(exchange->context()).handle();
   const auto load = [&path] {
     return std::make_shared<const ServedFile>(ServedFile::load(open_regular(path).value(), path));

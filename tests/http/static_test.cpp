@@ -218,6 +218,18 @@ TEST_CASE("a response sends a file, and keeps what was set") {
   }
 }
 
+TEST_CASE("a response sends no file from above a folder that its path names") {
+  const Folder folder;
+  const std::string secret = folder.write("secret", "key");
+  fs::create_directory(folder / "public");
+  Site site(ContextKind::loop);
+  Client client = site.connect();
+  held_response(site, client).file(folder / "public/../secret");
+  CHECK(client.reply().status == 400);
+  held_response(site, client).file(fs::relative(secret).string());
+  CHECK(client.reply().body == "key");
+}
+
 TEST_CASE("a file that cannot be served is a failure that a router's error handlers see") {
   using gyre::http::Request;
   const Folder folder;

@@ -99,7 +99,8 @@ class Response {
   void redirect(std::string_view location, int code = 302) const;
 
   /// Ends the response, a little later, with the file at `path` or else 404. It answers conditions and
-  /// ranges, and keeps the headers that have been set. The path is trusted: for a client's, use
+  /// ranges, and keeps the headers that have been set. A `..` that does not lead the path gets 400, since a
+  /// client may have put it there. Links and hidden files are served: for a client's path, use
   /// `static_files`.
   void file(std::string_view path) const;
 
