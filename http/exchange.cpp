@@ -1,5 +1,6 @@
 #include <http/exchange.hpp>
 
+#include <gyre/log.hpp>
 #include <http/failure.hpp>
 #include <http/fields.hpp>
 #include <http/gzip.hpp>
@@ -74,7 +75,11 @@ void Exchange::destroy() noexcept {
 
 [[gnu::noinline]] void Exchange::answer_dropped() noexcept {
   const std::optional<Error> refusal = notes_if_any() != nullptr ? notes().refusal() : std::nullopt;
-  refusal ? fail(*refusal) : connection_->respond_with_status(500);
+  if (refusal) return fail(*refusal);
+  // Without the query, which may hold secrets.
+  log::warn("{} {} gets a 500: the request was dropped with no response", method(),
+            target().substr(0, target().find('?')));
+  connection_->respond_with_status(500);
 }
 
 /// The stream's own handles may still finish it.

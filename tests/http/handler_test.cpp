@@ -85,9 +85,11 @@ TEST_CASE("a handler that throws is reported, and the client gets a 500 with no 
   CHECK(site.failures.wait_for("secret", 4));
 }
 
-TEST_CASE("dropping the last handle answers 500") {
+TEST_CASE("dropping the last handle answers 500, with a warning") {
+  support::CapturedLog log;
   Site site(each_context_kind());
-  CHECK(site.connect_to([](const Request& /*request*/) {}).ask(get("/")).status == 500);
+  CHECK(site.connect_to([](const Request& /*request*/) {}).ask(get("/lost?key=1")).status == 500);
+  CHECK(log.wait_for("GET /lost gets a 500"));
 
   Client client = site.connect();
   client.send(get("/hold") + get("/next"));
