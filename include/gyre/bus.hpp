@@ -54,6 +54,10 @@ class Bus {
       if constexpr (detail::ReturnsFuture<F, Handle>) {
         return run_to_end(handler, std::move(message));
       } else {
+        // A bool may be what `reply` or `fail` gave.
+        static_assert(std::is_void_v<Reply> || std::is_same_v<Reply, bool> ||
+                          !std::is_same_v<detail::ValueOf<F, Handle>, Reply>,
+                      "what a consumer returns is not sent: answer with message.reply()");
         detail::call_and_raise([&] { return handler(std::move(message)); });
         return {};
       }

@@ -36,7 +36,7 @@ Callback<Future<>(const Args&...)> erase_handler(F function) {
     };
   } else {
     return [function = std::move(function)](const Args&... args) mutable {
-      call_and_raise([&] { return function(args...); });
+      call_plain_handler(function, args...);
       return Future<>();
     };
   }

@@ -95,7 +95,7 @@ Future<Server> serve(const Context& context, ServerOptions options, F handler) {
   } else {
     return detail::start_http_server(context, std::move(options),
                                      [handler = std::move(handler)](const Request& request) mutable {
-                                       detail::call_and_raise([&] { return handler(request); });
+                                       detail::call_plain_handler(handler, request);
                                      });
   }
 }
