@@ -137,6 +137,8 @@ TEST_CASE_FIXTURE(WithConsumerContext, "one name with two types is an error") {
       std::string(failure_of(bus.send(other_body, 1)).what()) ==
       "send to \"numbers\": the name is in use as gyre::Address<int, void>, not gyre::Address<double, void>");
   CHECK(failure_of(bus.publish(other_body, 1)).code() == Errc::invalid_argument);
+  CHECK_THROWS_WITH(bus.send(Address<std::string>("numbers"), "1").get(),
+                    doctest::Contains("not gyre::Address<std::string, void>"));
   CHECK(failure_of(bus.request(other_reply, 1)).code() == Errc::invalid_argument);
   CHECK_THROWS_WITH(bus.consumer(other_body, [](const auto&) {}), doctest::Contains("is in use as"));
   first.unregister();
