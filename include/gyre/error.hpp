@@ -2,6 +2,8 @@
 
 #include <gyre/detail/toolchain.hpp>
 
+#include <fmt/core.h>
+
 #include <exception>
 #include <string>
 #include <string_view>
@@ -73,7 +75,30 @@ class Error : public std::exception {
   Details* details_;
 };
 
+namespace detail {
+
+/// The base of a formatter that takes only `{}`.
+struct TextFormatter {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+
+  static auto write(std::string_view text, fmt::format_context& context) {
+    // With only its core header, fmt 9 cannot link `format_to`.
+    auto out = context.out();
+    for (const char character : text) *out++ = character;
+    return out;
+  }
+};
+
+}  // namespace detail
 }  // namespace gyre
+
+/// Formats `{}` as `what()`.
+template <>
+struct fmt::formatter<gyre::Error> : gyre::detail::TextFormatter {
+  static auto format(const gyre::Error& error, format_context& context) {
+    return write(error.what(), context);
+  }
+};
 
 template <>
 struct std::is_error_code_enum<gyre::Errc> : std::true_type {};

@@ -23,6 +23,9 @@ namespace detail {
 
 struct JsonAccess;
 
+/// Takes `{}`, from which no array's size can be deduced.
+struct EmptyList {};
+
 template <class T, class... Choices>
 concept OneOf = (std::same_as<T, Choices> || ...);
 
@@ -113,8 +116,10 @@ class Json {
     if (cell_.owns_memory()) detail::release(cell_);
   }
 
-  /// An empty object.
-  [[nodiscard]] static Json object() noexcept { return Json(Cell::of(Tag::object)); }
+  /// An empty object, also as `object({})`.
+  [[nodiscard]] static Json object(detail::EmptyList /*none*/ = {}) noexcept {
+    return Json(Cell::of(Tag::object));
+  }
 
   /// An object, as in `Json::object({{"id", 7}, {"name", "Ada"}})`. Of equal keys, the last value wins.
   template <std::size_t N>
@@ -122,8 +127,10 @@ class Json {
     return object_from(entries, N);
   }
 
-  /// An empty array.
-  [[nodiscard]] static Json array() noexcept { return Json(Cell::of(Tag::array)); }
+  /// An empty array, also as `array({})`.
+  [[nodiscard]] static Json array(detail::EmptyList /*none*/ = {}) noexcept {
+    return Json(Cell::of(Tag::array));
+  }
 
   /// An array, as in `Json::array({1, "two", nullptr})`.
   template <std::size_t N>
@@ -325,13 +332,6 @@ class Json::Members {
 
 /// Formats `{}` as `dump()` does.
 template <>
-struct fmt::formatter<gyre::Json> {
-  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
-
-  static auto format(const gyre::Json& json, format_context& context) {
-    // With only its core header, fmt 9 cannot link `format_to`.
-    auto out = context.out();
-    for (const char character : json.dump()) *out++ = character;
-    return out;
-  }
+struct fmt::formatter<gyre::Json> : gyre::detail::TextFormatter {
+  static auto format(const gyre::Json& json, format_context& context) { return write(json.dump(), context); }
 };

@@ -1,6 +1,7 @@
 #include <gyre/error.hpp>
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <stdexcept>
@@ -12,6 +13,7 @@ TEST_CASE("a system error names the action and the cause") {
   const Error error = Error::from_errno(EADDRINUSE, "listen 127.0.0.1:8080");
   CHECK(error.code() == std::errc::address_in_use);
   CHECK(std::string(error.what()) == "listen 127.0.0.1:8080: Address already in use");
+  CHECK(fmt::format("<{}>", error) == "<listen 127.0.0.1:8080: Address already in use>");
 }
 
 TEST_CASE("a wrapped exception keeps its text and is raised as itself") {

@@ -116,6 +116,7 @@ TEST_CASE("objects and arrays are built from braces") {
                                   {"one", Json::object({{"k", "v"}})},
                                   {"z", 2.0}});
   CHECK(json.dump() == R"({"z":2.0,"name":"Ada","pair":["a","b"],"nested":[[null]],"one":{"k":"v"}})");
+  CHECK(Json::array({Json::object({}), Json::array({}), Json::array({Json()})}).dump() == "[{},[],[null]]");
   CHECK(Json(static_cast<const char*>(nullptr)).is_null());
   CHECK(Json(std::string_view()).dump() == R"("")");
   CHECK(fmt::format("<{}>", json["pair"]) == R"(<["a","b"]>)");
