@@ -90,15 +90,16 @@ void ClientConnection::on_body_written(std::uint64_t /*size*/) noexcept {
 
 /// A server may refuse a body by answering and closing, and the answer says more than the failure.
 void ClientConnection::on_send_failed() noexcept {
-  if (!std::exchange(has_send_failed_, true) && expecting_ == Expecting::head && input() == nullptr)
+  if (!std::exchange(has_send_failed_, true) && expecting_ != Expecting::nothing && input() == nullptr)
     receive();
 }
 
 // The response.
 
 bool ClientConnection::wants_input() const noexcept {
+  // A failed send may be inside a user's `write`, so the reader gets the rest later.
   return is_open() && expecting_ != Expecting::nothing &&
-         (incoming() == nullptr || incoming()->wants_input());
+         (incoming() == nullptr || (incoming()->wants_input() && !has_send_failed_));
 }
 
 void ClientConnection::read_messages(std::string_view& input) {
@@ -258,9 +259,26 @@ Error ClientConnection::explain_closing(const Error& cause) noexcept {
     if (recipient_ == Recipient::nobody) report(&context(), *own);
   }
   if (failure_ || !call_) return failure_.value_or(cause);
-  return call_->request().named(
+  Error truncated = call_->request().named(
       {Errc::truncated,
        fmt::format("{}: {}", has_heard_ ? "the response was cut short" : "no response came", cause.what())});
+  if (incoming() != nullptr) leave_rest_to_reader(truncated);
+  return truncated;
+}
+
+/// What has come and has not been read may be all the rest.
+void ClientConnection::leave_rest_to_reader(const Error& if_short) {
+  ByteQueue input = take_unread();
+  if (input.empty() && !body_.has_more()) return;
+  // A piece may lie in the input, so that is passed over and not consumed.
+  incoming()->go_on_with([input = std::move(input), used = std::size_t{0}, body = std::exchange(body_, {}),
+                          call = call_, if_short]() mutable -> Result<BodyReader::Progress> {
+    if (used == input.size() && !body.has_more()) return if_short;
+    Result<BodyReader::Progress> piece = body.read(input.view().substr(used));
+    if (!piece) return call->request().named(piece.error());
+    used += piece.value().consumed;
+    return piece;
+  });
 }
 
 void ClientConnection::on_gone(const Error& cause) noexcept {

@@ -57,6 +57,7 @@ class ClientConnection final : public MessageConnection,
   void begin_body(const ResponseParser::Head& head, std::string_view field_lines);
   void read_body(std::string_view& input);
   void pass_on(const BodyReader::Progress& piece);
+  void leave_rest_to_reader(const Error& if_short);
   void end_exchange() noexcept;
   void close_quietly() noexcept;
   void fail_with(const Error& cause) noexcept { give_up(call_->request().named(cause)); }

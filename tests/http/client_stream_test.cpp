@@ -65,6 +65,33 @@ TEST_CASE("a body that is asked for late is all there, with its trailers") {
   CHECK(host.run([&] { return std::string(streamed.trailers().at(0).value); }) == "4");
 }
 
+TEST_CASE("a reset takes nothing from a body that had come, and a part still fails") {
+  Host host(each_context_kind());
+  const ScriptedServer server;
+  const auto reset_after = [&](const std::string& reply, gyre::http::RequestBody body = {}) {
+    auto call =
+        HttpClient(host.context).stream({.method = "PUT", .url = server.url(), .body = std::move(body)});
+    Peer peer = server.accept_request();
+    peer.send(reply);
+    StreamedResponse streamed = call.get();
+    peer.wait_until_taken();
+    peer.reset();
+    REQUIRE(eventually([&] { return host.runtime.metrics().loops.at(0).connections == 0; }));
+    return streamed;
+  };
+  const StreamedResponse chunks = reset_after(
+      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nwh\r\n3\r\nole\r\n0\r\nSum: 5\r\n\r\n");
+  CHECK(host.read_all(chunks.body()).get() == "whole");
+  CHECK(host.run([&] { return std::string(chunks.trailers().at(0).value); }) == "5");
+  CHECK(host.read_all(reset_after(response("too large", "", 413), write_for_ever).body()).get() ==
+        "too large");
+
+  for (const std::string& part : Lines{head_of_length(100) + "part", "HTTP/1.1 200 OK\r\n\r\nno length"})
+    CHECK(failure_of(host.read_all(reset_after(part).body())).code() == Errc::truncated);
+  reset_after(response("never read"));
+  CHECK(host.failures.lines() == Lines{});
+}
+
 TEST_CASE("a request's trailers follow its chunks") {
   const Host host(each_context_kind());
   const ScriptedServer server;
