@@ -20,8 +20,9 @@ net::SocketAddress::SocketAddress(std::string_view host, int port) {
 
 std::string net::SocketAddress::host() const {
   if (is_unix()) return "unix";
+  if (!is_ipv6()) return fmt::format("{}.{}.{}.{}", bytes_[0], bytes_[1], bytes_[2], bytes_[3]);
   std::array<char, INET6_ADDRSTRLEN> text{};
-  ::inet_ntop(is_ipv6() ? AF_INET6 : AF_INET, bytes_.data(), text.data(), text.size());
+  ::inet_ntop(AF_INET6, bytes_.data(), text.data(), text.size());
   return scope_ == 0 ? text.data() : fmt::format("{}%{}", text.data(), scope_);
 }
 
