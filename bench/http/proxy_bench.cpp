@@ -36,6 +36,7 @@ Server sample_proxy(std::uint16_t upstream) {
 Server nginx_proxy(std::uint16_t upstream) {
   return nginx_server(
       "location / { proxy_pass http://floor; proxy_http_version 1.1; proxy_set_header Connection ''; "
+      "proxy_set_header Via '1.1 gyre'; "
       "proxy_set_header X-Forwarded-For $remote_addr; proxy_set_header X-Forwarded-Host $http_host; "
       "proxy_buffer_size 64k; proxy_buffers 4 64k; proxy_max_temp_file_size 0; }",
       {},
