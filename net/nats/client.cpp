@@ -15,12 +15,12 @@
 // in each of those releases. Their only other way to write now is a flush, whose ping slows a request by a
 // quarter.
 #if NATS_VERSION_NUMBER < 0x030D00
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace)
 extern "C" natsStatus natsConn_publish(natsConnection*, natsMsg*, const char* reply_subject, bool at_once);
 static natsStatus natsConnection_SendMsg(natsConnection* connection, natsMsg* message) {
   return natsConn_publish(connection, message, nullptr, true);
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, misc-use-anonymous-namespace)
 #endif
 
 namespace gyre::detail::nats {
