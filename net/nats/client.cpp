@@ -202,6 +202,7 @@ bool echoes(natsConnection& sender, natsConnection& receiver, std::string_view p
     status = natsConnection_Publish(&sender, subject.c_str(), nullptr, 0);
     if (status == NATS_OK) status = natsSubscription_NextMsg(&echo, subscription, wait.count());
     natsMsg_Destroy(echo);
+    if (natsConnection_Status(&sender) != NATS_CONN_STATUS_CONNECTED) break;
   }
   return status == NATS_OK;
 }

@@ -99,7 +99,7 @@ natsStatus publish_at_once(natsConnection& connection, const Outgoing& outgoing,
 
 /// Whether a message from `sender` to a new subscription of `receiver` arrives within `limit`. If so, the
 /// sender's server knows all that the receiver subscribed to before, since servers pass that on in order.
-/// `prefix` is this node's own.
+/// It gives up once the sender has no connection. `prefix` is this node's own.
 bool echoes(natsConnection& sender, natsConnection& receiver, std::string_view prefix, Duration limit);
 
 [[nodiscard]] std::string_view payload_of(natsMsg& message) noexcept;

@@ -192,6 +192,7 @@ void Link::on_disconnected() {
     const std::scoped_lock lock(mutex_);
     if (is_closing_) return;
     node_.note_disconnected();
+    if (subscriptions_) subscriptions_->note_disconnected();
   }
   log::warn("Cluster \"{}\" lost its connection to NATS, and perhaps the messages that were on their way",
             node_.settings().name);

@@ -104,10 +104,17 @@ void Subscriptions::wait_for_retired(std::size_t most_left) {
     std::unique_lock lock(mutex_);
     const Duration limit =
         retired_.size() > most_left ? node_.settings().server_timeout : Duration(Duration::zero());
-    if (!one_ended_.wait_for(lock, limit, [this] { return retired_.front()->has_ended; })) return;
+    one_ended_.wait_for(lock, limit,
+                        [this] { return retired_.front()->has_ended || !node_.outbox().is_connected(); });
+    if (!retired_.front()->has_ended) return;
     lock.unlock();
     retired_.pop_front();
   }
+}
+
+void Subscriptions::note_disconnected() {
+  const std::scoped_lock lock(mutex_);
+  one_ended_.notify_one();
 }
 
 const char* Subscriptions::reply_subject_for(const Letter& letter) {

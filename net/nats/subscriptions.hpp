@@ -32,6 +32,9 @@ class Subscriptions {
   /// Where a request's reply goes, or the news that a send found no consumer. It lives until the next call.
   const char* reply_subject_for(const Letter& letter);
 
+  /// Ends a wait for what was on its way. Any thread.
+  void note_disconnected();
+
   /// The client has dropped messages for want of room. Any thread.
   void note_overflow() noexcept { has_overflowed_.store(true, std::memory_order_relaxed); }
 

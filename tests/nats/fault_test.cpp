@@ -25,6 +25,14 @@ bool comes_to_answer(const Node& client) {
   return eventually([&] { return bool(client.bus.request(echo, "", {.timeout = 1s}).result().get()); });
 }
 
+/// Whether it has begun to leave its cluster.
+bool has_left(const Node& node) try {
+  node.cluster.share(echo);
+  return false;
+} catch (const gyre::Error&) {
+  return true;
+}
+
 }  // namespace
 
 template <>
@@ -254,7 +262,25 @@ TEST_CASE("a send of which no word comes succeeds as queued") {
   CHECK(node.bus.send(echo, "", {.timeout = 10ms}).result().get());
   gyre::Future<> cut_off = node.bus.send(echo, "");
   nats.kill();
-  CHECK(cut_off.result().get());
+  // It fails only if the server had gone before it was written.
+  const bool has_failed = !cut_off.result().get();
+  CHECK(node.comes_to(&Status::unsent, has_failed ? 1 : 0));
+}
+
+TEST_CASE("a close stops waiting for a server that dies") {
+  const CapturedLog log;
+  for (const bool has_consumer : {false, true}) {
+    NatsServer nats;
+    gyre::nats::Options options = options_for(nats.url());
+    options.server_timeout = 1h;
+    Node node(options, echo);
+    if (has_consumer) node.consume(echo, echo_back);
+    nats.send(SIGSTOP);
+    gyre::Future<> closed = node.runtime.close();
+    REQUIRE(eventually([&] { return has_left(node); }));
+    nats.kill();
+    CHECK(closed.result().get());
+  }
 }
 
 TEST_CASE("a message past the server's limit fails at the call") {
