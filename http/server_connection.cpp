@@ -28,7 +28,8 @@ void ServerConnection::start(HttpServer& server, Transport transport) {
 
 void ServerConnection::on_input(const Piece& piece) noexcept {
   const bool is_small = !piece.bytes.empty() && piece.bytes.size() < large_piece;
-  if (is_small && !is_advance_queued() && are_others_ready()) return advance_in_batch(piece.bytes);
+  if (is_small && !is_advance_queued() && !was_overdue_ && are_others_ready())
+    return advance_in_batch(piece.bytes);
   MessageConnection::on_input(piece);
 }
 
@@ -339,7 +340,10 @@ TimePoint ServerConnection::next_deadline() noexcept {
 }
 
 void ServerConnection::on_deadline() noexcept {
-  if (is_advance_queued()) return;  // it was this side that was late, and that task sets the next deadline
+  if (is_advance_queued()) {
+    was_overdue_ = true;
+    return;  // it was this side that was late, and that task sets the next deadline
+  }
   if (has_unsent()) return cut_off();
   if (expecting_ == Expecting::end) return disconnect();
   if (expecting_ == Expecting::head && unread().empty()) {

@@ -104,6 +104,10 @@ class ServerConnection final : public MessageConnection {
   bool has_had_request_ = false;
   bool must_linger_ = false;  ///< The client may still be sending.
 
+  /// A deadline has given way to a queued advance. With input in each turn, batches would put it off for
+  /// ever.
+  bool was_overdue_ = false;
+
   Exchange* exchange_ = nullptr;
   std::unique_ptr<Reading> reading_;
   std::unique_ptr<Waiters> waiters_;

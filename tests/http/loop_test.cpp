@@ -1,9 +1,10 @@
 // Sockets on a loop that is busy, short of descriptors, or reusing them.
 
 #include <runtime/context/watcher.hpp>
-#include <tests/http/site.hpp>
+#include <tests/http/frames.hpp>
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -117,6 +118,35 @@ std::vector<Client> connect_above(int lowest, const Site& site, std::size_t coun
   return clients;
 }
 
+/// Holds the site's loop up during `prepare`, so that its next poll finds all that the clients have sent.
+template <class F>
+void in_one_poll(const Site& site, const std::vector<Client>& clients, F prepare) {
+  Signal is_blocked;
+  Signal go_on;
+  gyre::Future<> blocker = site.context.spawn([&] {
+    is_blocked.set();
+    go_on.wait();
+  });
+  is_blocked.wait();
+  prepare();
+  for (const Client& client : clients) client.wait_until_delivered();
+  go_on.set();
+  blocker.get();
+}
+
+/// Three, of which only the last to be read has no other behind it. The server has accepted them.
+std::vector<Client> connect_a_batch(const Site& site) {
+  std::vector<Client> clients;
+  while (clients.size() < 3) REQUIRE(clients.emplace_back(site.connect()).ask(get("/")).status == 200);
+  return clients;
+}
+
+void send_in_one_poll(const Site& site, std::vector<Client>& clients, std::string_view bytes) {
+  in_one_poll(site, clients, [&] {
+    for (Client& client : clients) client.send(bytes);
+  });
+}
+
 }  // namespace
 
 TEST_CASE("a task that reposts itself starves no connection or timer") {
@@ -156,6 +186,126 @@ TEST_CASE("a socket that is always readable starves no connection or timer") {
     std::this_thread::yield();
   });
   crowd.check_that_all_are_served();
+}
+
+TEST_CASE("requests that are ready together are all answered, in order") {
+  const Site site(ContextKind::loop);
+  std::vector<Client> clients = connect_a_batch(site);
+
+  SUBCASE("more than get a turn at once, and a part of another") {
+    std::string requests;
+    for (int index = 0; index < 100; ++index) requests += post("/echo", std::to_string(index));
+    send_in_one_poll(site, clients, requests + "GET /rest HT");
+    for (Client& client : clients) {
+      for (int index = 0; index < 100; ++index) CHECK(client.reply().body == std::to_string(index));
+    }
+    send_in_one_poll(site, clients, "TP/1.1\r\nHost: test\r\n\r\n");
+    for (Client& client : clients) CHECK(client.reply().body == "/rest");
+  }
+  SUBCASE("a large answer between small ones") {
+    send_in_one_poll(site, clients, get("/first") + get("/bytes/1000000") + get("/last"));
+    for (Client& client : clients) {
+      CHECK(client.reply().body == "/first");
+      CHECK(client.reply().body == pattern(1'000'000));
+      CHECK(client.reply().body == "/last");
+    }
+  }
+  SUBCASE("the end of the input behind them") {
+    in_one_poll(site, clients, [&] {
+      for (Client& client : clients) {
+        client.send(get("/last"));
+        client.end_output();
+      }
+    });
+    for (Client& client : clients) {
+      CHECK(client.reply().body == "/last");
+      CHECK(client.is_at_end());
+    }
+  }
+  SUBCASE("a refusal behind them") {
+    send_in_one_poll(site, clients, get("/first") + "nonsense\r\n");
+    for (Client& client : clients) {
+      CHECK(client.reply().body == "/first");
+      CHECK(ends_with_status(client, 400));
+    }
+  }
+}
+
+TEST_CASE("WebSockets that are ready together lose no message, even behind their handshakes") {
+  const Site site(ContextKind::loop);
+  const int port = gyre::http::serve(site.context, {}, gyre::http::websocket(echo)).get().port();
+  std::vector<Client> clients;
+  while (clients.size() < 3) REQUIRE(clients.emplace_back(port).ask(get("/")).status == 426);
+  const Frame early{text_frame, "early"};
+  const Frame late{binary_frame, "late"};
+
+  send_in_one_poll(site, clients, handshake() + early.masked());
+  for (Client& client : clients) {
+    CHECK(client.read_head().status == 101);
+    CHECK(read_frame(client) == early);
+  }
+  send_in_one_poll(site, clients, late.masked());
+  for (Client& client : clients) CHECK(read_frame(client) == late);
+}
+
+#ifdef __linux__  // which lets the buffers of both ends be smaller than an answer
+TEST_CASE("an answer in a batch that the kernel has no room for has a deadline") {
+  const Site site(ContextKind::loop, {.socket = {.send_buffer = 1}, .idle_timeout = 24h * 36'500});
+  std::vector<Client> clients;
+  while (clients.size() < 3) {
+    Descriptor socket(::socket(AF_INET, SOCK_STREAM, 0));
+    const int least = 1;
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_port = htons(static_cast<std::uint16_t>(site.server.port()));
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    const auto shrink = [&least, number = socket.get()] {
+      REQUIRE(::setsockopt(number, SOL_SOCKET, SO_RCVBUF, &least, sizeof least) == 0);
+    };
+    shrink();
+    REQUIRE(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+    Client& client = clients.emplace_back(std::move(socket));
+    shrink();  // the client has set its own size
+    REQUIRE(client.ask(get("/")).status == 200);
+    REQUIRE(client.is_held());
+  }
+  send_in_one_poll(site, clients, get("/bytes/16000"));
+  CHECK(eventually([&] {
+    site.clock.advance(60s);
+    return std::ranges::none_of(clients, &Client::is_held);
+  }));
+}
+#endif
+
+TEST_CASE("input in every turn of a busy loop puts no deadline off") {
+  Crowd crowd;
+  const auto answer = [](const gyre::http::Request& request) { request.response().end(); };
+  Client client(gyre::http::serve(crowd.context, {.idle_timeout = 100ms}, answer).get().port());
+  CHECK(client.ask(get("/")).status == 200);
+
+  // The probe is ready in each turn, behind the client.
+  SocketPair pair;
+  pair.make_readable();
+  std::optional<Probe> probe;
+  int turns = 0;
+  Signal is_closed;
+  const auto trickle = [&] {
+    if (client.is_quiet()) return static_cast<void>(client.offer("\r\n"));
+    probe.reset();
+    is_closed.set();
+  };
+  crowd.context.run_on_context([&] {
+    std::this_thread::sleep_for(100ms);  // so the deadline has passed
+    trickle();
+    if (is_closed.is_set()) return;
+    probe.emplace(crowd.context, std::move(pair.near), [&] {
+      ++turns;
+      crowd.context.run_on_context(trickle);
+    });
+  });
+  is_closed.wait();
+  crowd.context.spawn([] {}).get();  // behind the last trickle
+  CHECK(turns < 100);
 }
 
 TEST_CASE("a socket that takes the place of a closed one gets none of its events") {
