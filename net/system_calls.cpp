@@ -76,6 +76,7 @@ Result<NativeAddress> native_address_of(const Endpoint& endpoint) {
 }
 
 /// The file of a Unix socket outlives its server. It is removed only if it is a socket that nobody answers.
+/// macOS and FreeBSD give the same refusal for a live one whose backlog is full.
 bool remove_if_stale(const std::string& path, NativeAddress& address) noexcept {
   struct stat file{};
   const Descriptor probe = make_socket(AF_UNIX, SOCK_STREAM);

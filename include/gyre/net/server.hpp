@@ -43,7 +43,8 @@ class Server {
   Future<> reload_tls() const;
 
   /// Stops accepting, and waits for its connections to finish their work in flight, for at most the runtime's
-  /// grace. Cancelling cuts them off.
+  /// grace. Cancelling cuts them off. A handler of this server is such work: it may call this, but awaiting
+  /// it there takes the whole grace.
   Future<> close() const;
 
  private:
