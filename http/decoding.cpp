@@ -37,13 +37,6 @@ constexpr std::array<bool, 256> is_plain = [] {
   return table;
 }();
 
-/// Removes what stands before the first `separator` from `text`, with the separator, and gives it.
-std::string_view take_until(std::string_view& text, char separator) noexcept {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
-}
-
 Result<std::string> decode_text(std::string_view text, Plus plus, std::string_view origin) {
   std::optional<std::string> decoded = percent_decode(text, plus);
   if (!decoded) return bad_input(fmt::format("{} has a % without two hexadecimal digits", origin));
@@ -54,8 +47,7 @@ Result<std::string> decode_text(std::string_view text, Plus plus, std::string_vi
 bool is_json_type(std::string_view type) noexcept {
   constexpr std::string_view suffix = "+json";
   return equals_ignoring_case(type, "application/json") ||
-         (type.size() > suffix.size() &&
-          equals_ignoring_case(type.substr(type.size() - suffix.size()), suffix));
+         (type.size() > suffix.size() && ends_with_ignoring_case(type, suffix));
 }
 
 }  // namespace

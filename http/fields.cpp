@@ -45,6 +45,8 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
 
 bool is_token_char(char c) noexcept { return is_allowed(c, in_name); }
 
+bool is_token(std::string_view text) noexcept { return !text.empty() && is_allowed(text, in_name); }
+
 bool is_text_char(char c) noexcept { return is_allowed(c, in_value); }
 
 bool is_host(std::string_view value) noexcept {
@@ -107,11 +109,11 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
 }
 
 bool is_valid_field(std::string_view name, std::string_view value) noexcept {
-  return !name.empty() && is_allowed(name, in_name) && is_allowed(value, in_value);
+  return is_token(name) && is_allowed(value, in_value);
 }
 
 Error invalid_field_error(std::string_view name) {
-  if (!is_valid_field(name, {}))
+  if (!is_token(name))
     return {Errc::invalid_argument, fmt::format("{:?} cannot be the name of a header", name)};
   return {Errc::invalid_argument, fmt::format("the value of the header {} holds a control character", name)};
 }

@@ -4,6 +4,7 @@
 
 #include <gyre/error.hpp>
 #include <gyre/http/header.hpp>
+#include <net/text.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -22,8 +23,19 @@ constexpr bool equals_ignoring_case(std::string_view left, std::string_view righ
   return std::ranges::equal(left, right, {}, to_lower, to_lower);
 }
 
+constexpr bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) noexcept {
+  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
+}
+
+constexpr bool ends_with_ignoring_case(std::string_view text, std::string_view suffix) noexcept {
+  return equals_ignoring_case(text.substr(text.size() - std::min(text.size(), suffix.size())), suffix);
+}
+
 /// Whether `c` may stand in a field's name.
 bool is_token_char(char c) noexcept;
+
+/// Whether `text` has at least one character, and only such.
+bool is_token(std::string_view text) noexcept;
 
 /// Whether `c` may stand in a field's value.
 bool is_text_char(char c) noexcept;
@@ -42,14 +54,6 @@ inline std::string_view take_line(std::string_view& lines) noexcept {
   const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
   lines.remove_prefix(line.size());
   return line;
-}
-
-/// Without the spaces, tabs and line ends around it.
-constexpr std::string_view trim(std::string_view text) noexcept {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
 }
 
 /// Whether a line that starts with `c` goes on with the field before it (RFC 9112, section 5.2).

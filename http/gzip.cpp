@@ -10,14 +10,6 @@
 namespace gyre::detail {
 namespace {
 
-bool has_prefix(std::string_view text, std::string_view prefix) noexcept {
-  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
-}
-
-bool has_suffix(std::string_view text, std::string_view suffix) noexcept {
-  return text.size() >= suffix.size() && has_prefix(text.substr(text.size() - suffix.size()), suffix);
-}
-
 /// Calls `visit` with each member of the lists in the fields called `name`.
 template <class F>
 void for_each_member(std::string_view lines, std::string_view name, F visit) {
@@ -25,9 +17,7 @@ void for_each_member(std::string_view lines, std::string_view name, F visit) {
     const std::string_view line = take_line(lines);
     if (!is_field(line, name)) continue;
     for (std::string_view list = split_field(line).value; !list.empty();) {
-      const std::string_view member = list.substr(0, list.find(','));
-      list.remove_prefix(std::min(member.size() + 1, list.size()));
-      visit(trim(member));
+      visit(trim(take_until(list, ',')));
     }
   }
 }
@@ -45,8 +35,8 @@ int weight_of(std::string_view member) noexcept {
   const std::size_t semicolon = member.find(';');
   if (semicolon == std::string_view::npos) return 1000;
   const std::string_view weight = trim(member.substr(semicolon + 1));
-  if (has_prefix(weight, "q=1")) return 1000;
-  if (!has_prefix(weight, "q=0.")) return 0;
+  if (starts_with_ignoring_case(weight, "q=1")) return 1000;
+  if (!starts_with_ignoring_case(weight, "q=0.")) return 0;
   std::array digits{'0', '0', '0'};
   std::ranges::copy(weight.substr(4, digits.size()), digits.begin());
   return static_cast<int>(parse_length({digits.data(), digits.size()}).value_or(0));
@@ -78,10 +68,11 @@ std::optional<std::string> weakened_tag(const ResponseHead& head) {
 bool is_compressible(std::string_view type) noexcept {
   type = trim(type.substr(0, type.find(';')));
   // An event stream would hold a compressor's 256 KiB for each idle client.
-  if (has_prefix(type, "text/")) return !has_suffix(type, "/event-stream");
+  if (starts_with_ignoring_case(type, "text/")) return !ends_with_ignoring_case(type, "/event-stream");
   constexpr std::array<std::string_view, 12> endings{"json",  "/jsonl", "+xml", "/xml", "javascript", "yaml",
                                                      "/toml", "/wasm",  "/ttf", "/otf", "/bmp",       "icon"};
-  return std::ranges::any_of(endings, [type](std::string_view ending) { return has_suffix(type, ending); });
+  return std::ranges::any_of(
+      endings, [type](std::string_view ending) { return ends_with_ignoring_case(type, ending); });
 }
 
 bool negotiate_gzip(ResponseHead& head, std::string_view request_fields, std::optional<std::uint64_t> size,
@@ -108,8 +99,7 @@ bool negotiate_gzip(ResponseHead& head, std::string_view request_fields, std::op
 }
 
 void mark_gzipped(ResponseHead& head) {
-  // A strong tag promises the same bytes, and would let a client resume this body with a range of the plain
-  // one.
+  // With a strong tag, a client could resume this body with a range of the plain one.
   if (const std::optional<std::string> weak = weakened_tag(head)) head.set_field("ETag", *weak, true);
   head.remove_field("Accept-Ranges");
   head.remove_field("Content-Length");

@@ -45,8 +45,7 @@ class MessageConnection : public Connection, public Cached {
   void advance(std::string_view fresh) noexcept;
 
   /// As `advance`, but behind the reads of the other sockets that are ready, and its output leaves with
-  /// theirs. A system call leaves the processor's caches and predictors cold, so like work goes faster in a
-  /// row.
+  /// theirs. A system call leaves the processor's caches cold, so like work goes faster in a row.
   void advance_in_batch(std::string_view fresh) noexcept;
 
   void on_input(const Piece& piece) noexcept override;

@@ -23,7 +23,7 @@ bool is_origin(std::string_view text) noexcept {
 /// Methods or the names of headers, as one header's value.
 std::string token_list(const std::vector<std::string>& tokens) {
   for (const std::string& token : tokens) {
-    if (token.empty() || !std::ranges::all_of(token, detail::is_token_char))
+    if (!detail::is_token(token))
       refuse_option(fmt::format("{:?} is not a method or the name of a header", token));
   }
   return fmt::format("{}", fmt::join(tokens, ", "));

@@ -70,9 +70,8 @@ class Walk {
     if (name.front() == '.') return ENOENT;
 
     const int folder = folders_.back().get();
-    if (uninterrupted([&] { return ::fstatat(folder, name.c_str(), &file.status, AT_SYMLINK_NOFOLLOW); }) !=
-        0)
-      return errno;
+    const auto look = [&] { return ::fstatat(folder, name.c_str(), &file.status, AT_SYMLINK_NOFOLLOW); };
+    if (uninterrupted(look) != 0) return errno;
     if (S_ISLNK(file.status.st_mode)) return follow(folder, name.c_str(), is_last);
     return is_last ? open_seen(folder, name.c_str(), O_NOFOLLOW, file)
                    : enter(folder, name.c_str(), O_NOFOLLOW);

@@ -132,8 +132,7 @@ inline bool RequestParser::note_field(std::string_view line, Seen& seen) noexcep
       if (!is_field(line, "transfer-encoding")) return true;
       const std::string_view codings = value_after("transfer-encoding");
       if (!equals_ignoring_case(codings, "chunked")) seen.other_coding = true;
-      // RFC 9112, section 6.1: without chunks as the last coding, or in HTTP/1.0, the framing cannot be
-      // trusted.
+      // Without chunks as the last coding, or in HTTP/1.0, the framing is unsafe (RFC 9112, section 6.1).
       return head_.is_chunked && !head_.is_http_1_0 && !codings.empty() && !ends_in_tab();
     }
     default: return false;  // a space, a control character or a colon

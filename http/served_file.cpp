@@ -2,6 +2,7 @@
 
 #include <http/http_date.hpp>
 #include <http/media_types.hpp>
+#include <runtime/os/uninterrupted.hpp>
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -54,14 +55,13 @@ ServedFile ServedFile::load(OpenFile file, std::string_view name) {
 std::size_t ServedFile::read(std::span<char> buffer, std::uint64_t offset) const {
   std::size_t filled = 0;
   while (filled < buffer.size()) {
-    const ssize_t result = ::pread(descriptor.get(), buffer.data() + filled, buffer.size() - filled,
-                                   static_cast<off_t>(offset + filled));
+    const ssize_t result = uninterrupted([&] {
+      return ::pread(descriptor.get(), buffer.data() + filled, buffer.size() - filled,
+                     static_cast<off_t>(offset + filled));
+    });
     if (result == 0) break;
-    if (result > 0) {
-      filled += static_cast<std::size_t>(result);
-    } else if (const int error = errno; error != EINTR) {
-      throw Error::from_errno(error, fmt::format("read {:?}", name));
-    }
+    if (const int error = errno; result < 0) throw Error::from_errno(error, fmt::format("read {:?}", name));
+    filled += static_cast<std::size_t>(result);
   }
   return filled;
 }

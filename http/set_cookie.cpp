@@ -10,7 +10,7 @@
 namespace gyre::http {
 namespace {
 
-using detail::equals_ignoring_case;
+using detail::starts_with_ignoring_case;
 
 /// What a value may hold beside letters, digits and `-._~`, but for the `%` that starts an escape.
 constexpr std::string_view kept_in_value = "!#$&'()*+/:<=>?@[]^`{|}";
@@ -22,18 +22,16 @@ bool is_attribute(std::string_view text) noexcept {
          std::ranges::all_of(text, [](char c) { return c > ' ' && c < '\x7f' && c != ';'; });
 }
 
-bool is_host_cookie(std::string_view name) noexcept {
-  return equals_ignoring_case(name.substr(0, 7), "__Host-");
-}
+bool is_host_cookie(std::string_view name) noexcept { return starts_with_ignoring_case(name, "__Host-"); }
 
 bool must_be_secure(std::string_view name, const CookieOptions& options) noexcept {
   return options.same_site == SameSite::none || is_host_cookie(name) ||
-         equals_ignoring_case(name.substr(0, 9), "__Secure-");
+         starts_with_ignoring_case(name, "__Secure-");
 }
 
 /// Null if there is none.
 const char* fault_of(std::string_view name, std::string_view value, const CookieOptions& options) noexcept {
-  if (name.empty() || !std::ranges::all_of(name, detail::is_token_char)) return "its name is not a token";
+  if (!detail::is_token(name)) return "its name is not a token";
   if (name.size() + value.size() > largest_pair) return "its name and encoded value have over 4096 bytes";
   if (!options.path.starts_with('/') || !is_attribute(options.path)) return "its path is not valid";
   if (!is_attribute(options.domain)) return "its domain is not valid";

@@ -15,7 +15,7 @@ std::string_view scheme_of(Url::Family family, bool is_secure) noexcept {
 }
 
 bool remove_scheme(std::string_view& text, std::string_view scheme) noexcept {
-  if (!equals_ignoring_case(text.substr(0, scheme.size()), scheme)) return false;
+  if (!starts_with_ignoring_case(text, scheme)) return false;
   text.remove_prefix(scheme.size());
   return true;
 }

@@ -21,8 +21,7 @@ BlockingOptions on_own_pool(const Context& context, OwnPool pool) {
   auto& pools = runtime.service<OwnPools>();
   std::call_once(pools.are_made, [&] {
     pools.files = runtime.pools().named("gyre-files", {});
-    // Handshakes are all computation. By default there are two loops for each core, so these take half of
-    // them.
+    // Handshakes are all computation. With the default of two loops for each core, this is half the cores.
     pools.tls = runtime.pools().named("gyre-tls", {.size = std::max(1, runtime.loop_count() / 4)});
   });
   return {.ordered = false, .pool = pool == OwnPool::files ? pools.files : pools.tls};

@@ -73,10 +73,8 @@ Error refuse(Exchange& exchange, const Refusal& refusal) {
 std::string choose_protocol(std::string_view lines, const std::vector<std::string>& spoken) {
   const std::string offered = joined_field(lines, protocol_field);
   for (const std::string& name : spoken) {
-    for (std::size_t start = 0; start < offered.size();) {
-      const std::size_t end = std::min(offered.find(',', start), offered.size());
-      if (trim(std::string_view(offered).substr(start, end - start)) == name) return name;
-      start = end + 1;
+    for (std::string_view rest = offered; !rest.empty();) {
+      if (trim(take_until(rest, ',')) == name) return name;
     }
   }
   return {};

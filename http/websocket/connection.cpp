@@ -24,7 +24,7 @@ void check_options(const Settings& settings, const std::vector<std::string>& pro
     throw Error(Errc::invalid_argument, "a WebSocket's ping_interval and close_timeout must be above zero");
   }
   for (const std::string& name : protocols) {
-    if (!name.empty() && std::ranges::all_of(name, is_token_char)) continue;
+    if (is_token(name)) continue;
     throw Error(Errc::invalid_argument, fmt::format("{:?} cannot be the name of a subprotocol", name));
   }
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Status = Transfer::Status;
 
-/// With the part of a record that OpenSSL may hold, this still decrypts into a connection's buffer.
+/// With the part of a record that OpenSSL may hold, this must decrypt into a connection's buffer.
 constexpr std::size_t most_to_receive = std::size_t{48} * 1024;
 
 /// With their framing, its records fill a cached block.

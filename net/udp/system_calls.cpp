@@ -81,8 +81,8 @@ bool set_multicast_options(int socket, bool is_ipv6, const net::MulticastOptions
            (interface == 0 || set_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, interface));
   }
 #ifdef IP_MULTICAST_ALL
-  set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL,
-             0);  // or Linux delivers the groups that other sockets joined
+  // Or Linux delivers the groups that other sockets joined.
+  set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL, 0);
 #endif
   ip_mreqn way{};
   way.imr_ifindex = interface;
