@@ -282,8 +282,9 @@ TEST_CASE("read_all refuses more than its limit") {
 
 TEST_CASE("options reach the kernel, and both ends know their addresses") {
   Host host(each_context_kind());
-  const int port = host.listen({.socket = {.keep_alive = 30s}});
-  const Socket client = host.connect({.port = port, .socket = {.no_delay = false}}).get();
+  const int port = host.listen({});
+  const Socket client =
+      host.connect({.port = port, .socket = {.no_delay = false, .keep_alive = std::nullopt}}).get();
   const Socket server = host.accepted();
   const auto is_set = [&](const Socket& socket, int level, int name) {
     int value = 0;

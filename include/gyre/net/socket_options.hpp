@@ -10,8 +10,9 @@ namespace gyre::net {
 struct SocketOptions {
   /// Whether small writes leave at once (`TCP_NODELAY`).
   bool no_delay = true;
-  /// After how long a silence the kernel begins to probe the peer (`SO_KEEPALIVE`). By default it never does.
-  std::optional<Duration> keep_alive = std::nullopt;
+  /// After how long a silence the kernel begins to probe the peer (`SO_KEEPALIVE`). Without probes, a peer
+  /// that vanishes can hold its socket for ever.
+  std::optional<Duration> keep_alive = std::chrono::minutes(5);
   /// The sizes of the kernel's buffers, in bytes. With 0 it tunes them itself.
   int send_buffer = 0;
   int receive_buffer = 0;
