@@ -1,5 +1,5 @@
-// The three files of the runtime that the explorer replaces: the poller and the system's calls, since there
-// is no kernel, and the block cache, which would hide a use of freed memory.
+// The files of the runtime that the explorer replaces: the poller, the system's calls and the CPU clock,
+// since there is no kernel, and the block cache, which would hide a use of freed memory.
 
 #include <gyre/detail/block_cache.hpp>
 #include <runtime/loop/core_contention.hpp>
