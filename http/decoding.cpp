@@ -3,6 +3,7 @@
 #include <http/failure.hpp>
 #include <http/fields.hpp>
 #include <http/percent_coding.hpp>
+#include <runtime/json/foreign.hpp>
 #include <runtime/text.hpp>
 
 #include <fmt/format.h>
@@ -145,7 +146,9 @@ Result<> check_body_type(std::string_view field_lines, BodyType expected) {
 
 Result<Json> decode_json(std::string_view text) {
   try {
-    return Json::parse(text);
+    Json body = Json::parse(text);
+    json::mark_foreign(body);
+    return body;
   } catch (const Error& error) {
     return bad_input(error.what());
   }

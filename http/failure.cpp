@@ -3,6 +3,7 @@
 #include <http/failure.hpp>
 
 #include <http/exchange.hpp>
+#include <runtime/json/foreign.hpp>
 
 #include <fmt/format.h>
 
@@ -48,7 +49,8 @@ bool detail::is_answer(const Error& error) noexcept {
 
 Error detail::judge_failure(const Exchange& exchange, const Error& error) {
   const RequestNotes* notes = exchange.notes_if_any();
-  const bool is_clients = error.code() == Errc::wrong_type && notes != nullptr && notes->has_given_json();
+  const bool is_clients = error.code() == Errc::wrong_type && error.reason() == json::foreign_reason &&
+                          notes != nullptr && notes->has_given_json();
   return is_clients ? bad_input(error.what()) : error;
 }
 

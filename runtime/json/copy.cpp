@@ -8,19 +8,18 @@ namespace {
 
 // Copies all but the children of a container, for which it makes room. Returns whether there are any.
 bool copy_top(const Cell& from, Cell& to) {
+  const bool has_children = from.is_container() && from.size > 0;
   if (from.tag() == Tag::long_text) {
     set_long_text(to, from.text(), Heap());
   } else if (from.is_container()) {
     to = Cell::of(from.tag());
-    if (from.size == 0) return false;
-    set_block(to, from.tag() == Tag::object ? 2 * from.size : from.size, Heap());
+    if (has_children) set_block(to, from.tag() == Tag::object ? 2 * from.size : from.size, Heap());
     to.size = from.size;
-    return true;
   } else {
     to = from;
-    to.head = static_cast<std::uint8_t>(from.tag());
   }
-  return false;
+  to.head = static_cast<std::uint8_t>(from.head & ~Cell::keyed);
+  return has_children;
 }
 
 struct Copying {

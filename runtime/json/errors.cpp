@@ -1,5 +1,6 @@
 #include "runtime/json/errors.hpp"
 
+#include "runtime/json/foreign.hpp"
 #include "runtime/json/storage.hpp"
 
 #include <fmt/format.h>
@@ -21,9 +22,11 @@ std::string describe(const Json& value) {
 void refuse(std::string_view cause) { throw Error(Errc::invalid_argument, fmt::format("JSON: {}", cause)); }
 
 void fail(const Json& value, std::string_view cause) {
-  if ((cell_of(value).head & Cell::keyed) == 0) throw Error(Errc::wrong_type, fmt::format("JSON: {}", cause));
-  const std::string_view key = cell_of(*(&value - 1)).text();
-  throw Error(Errc::wrong_type, fmt::format("JSON member {}: {}", quote(key), cause));
+  const std::uint8_t head = cell_of(value).head;
+  const std::string place =
+      (head & Cell::keyed) != 0 ? " member " + quote(cell_of(*(&value - 1)).text()) : "";
+  throw Error(Errc::wrong_type, fmt::format("JSON{}: {}", place, cause),
+              (head & Cell::foreign) != 0 ? foreign_reason : 0);
 }
 
 void mismatch(const Json& value, std::string_view expected) {

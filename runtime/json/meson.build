@@ -5,6 +5,7 @@ runtime_sources += files(
   'diagnose.cpp',
   'dump.cpp',
   'errors.cpp',
+  'foreign.cpp',
   'key_index.cpp',
   'load.cpp',
   'object.cpp',

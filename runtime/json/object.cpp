@@ -139,8 +139,9 @@ const Json& Json::at(std::string_view key) const {
 
 const Json& Json::operator[](std::string_view key) const {
   static const Json missing;
-  const Json* member = find(key);
-  return member != nullptr ? *member : missing;
+  static const Json missing_from_foreign(Cell{.head = Cell::foreign, .integer = 0});
+  if (const Json* member = find(key)) return *member;
+  return (cell_.head & Cell::foreign) != 0 ? missing_from_foreign : missing;
 }
 
 Json& Json::operator[](std::string_view key) {
@@ -151,7 +152,7 @@ Json& Json::operator[](std::string_view key) {
   Json* place = block.cells() + block.used;
   if (block.index != nullptr) block.index->insert(name.cell_.text(), place);
   block.append(name.cell_.exchange({}));
-  block.append().head = Cell::keyed;
+  block.append().head = Cell::keyed | (cell_.head & Cell::foreign);
   ++cell_.size;
   return place[1];
 }

@@ -105,6 +105,7 @@ Json with_capacity(Tag tag, std::size_t capacity) {
 void move_into_place(Json& container, Json target) noexcept {
   const Cell& from = cell_of(container);
   Cell& to = cell_of(target);
+  to.head |= from.head & Cell::foreign;
   if (from.is_container() && from.block != nullptr) {
     for (const Json& child : children(from)) {
       if (cell_of(child).tag() != Tag::erased) to.block->append(cell_of(child));

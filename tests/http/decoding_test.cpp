@@ -149,6 +149,21 @@ TEST_CASE("a mistake in the server's own JSON is a fault") {
   CHECK(site.failures.wait_for("secret"));
 }
 
+TEST_CASE("a mistake is blamed on whoever's JSON it is about") {
+  Site site(ContextKind::loop);
+  Client client = site.connect_to([](Request request) -> Future<> {
+    Json body = co_await request.json();
+    for (const char* key : {"a", "b", "c"}) body[key] = 1;
+    const Json copy = body;
+    const auto first = copy["user"]["name"].as<std::string>() + body["city"].as<std::string>();
+    request.response().end(first + Json::object().at("secret").dump());
+  });
+  for (const char* body : {"{}", R"({"user":"none"})", R"({"user":{"name":1}})", R"({"user":{"name":"a"}})"})
+    CHECK(client.ask(post("/", body)).status == 400);
+  CHECK(summary(client.ask(post("/", R"({"user":{"name":"a"},"city":"b"})"))) == "500 Internal Server Error");
+  CHECK(site.failures.wait_for("secret"));
+}
+
 TEST_CASE("bad input gets its status from a chain of callbacks too") {
   Site site(ContextKind::loop);
   Client client = site.connect_to([](const Request& request) {

@@ -30,7 +30,11 @@ struct JsonCell {
   // belongs to the place, so it stays behind when the value moves.
   static constexpr std::uint8_t keyed = 0x80;
 
-  std::uint8_t head = 0;  // a JsonTag, and perhaps `keyed`
+  // Marks a value that came from outside, whose sender is to blame if it is not what it is read as. This mark
+  // goes with the value.
+  static constexpr std::uint8_t foreign = 0x20;
+
+  std::uint8_t head = 0;  // a JsonTag, and perhaps the marks
   std::uint8_t unused = 0;
   std::uint16_t slab_offset = 0;  // where `chars` or `block` lies in its slab; 0 if it is in none
   std::uint32_t size = 0;         // bytes of long text, items or members; erased: see JsonBlock
@@ -61,7 +65,7 @@ struct JsonCell {
     return cell;
   }
 
-  [[nodiscard]] JsonTag tag() const noexcept { return static_cast<JsonTag>(head & ~keyed); }
+  [[nodiscard]] JsonTag tag() const noexcept { return static_cast<JsonTag>(head & ~(keyed | foreign)); }
   [[nodiscard]] bool is_short_text() const noexcept { return tag() >= JsonTag::short_text; }
   [[nodiscard]] bool is_container() const noexcept {
     return tag() == JsonTag::array || tag() == JsonTag::object;
@@ -77,7 +81,7 @@ struct JsonCell {
   JsonCell exchange(JsonCell content) noexcept {
     JsonCell old = *this;
     content.head |= head & keyed;
-    old.head = static_cast<std::uint8_t>(old.tag());
+    old.head = static_cast<std::uint8_t>(old.head & ~keyed);
     *this = content;
     return old;
   }

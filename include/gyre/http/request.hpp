@@ -88,8 +88,7 @@ class Request {
   [[nodiscard]] Future<std::string> body() const;
 
   /// Reads the body as `body` does, and parses it. Another `Content-Type` than JSON's is bad input (415). If
-  /// the handler then fails with `Errc::wrong_type`, as `Json::at` and `Json::as` throw it, that is bad input
-  /// too.
+  /// the handler then fails since `Json::at` or `Json::as` finds a part of it wrong, that is bad input too.
   [[nodiscard]] Future<Json> json() const;
 
   /// Reads the body as `body` does, and decodes it. Another `Content-Type` than
