@@ -39,8 +39,7 @@ Selection select_range(std::string_view range, std::uint64_t size) noexcept {
   const Selection whole{.size = size};
   const Selection none{.status = 416};
   const std::size_t dash = range.find('-');
-  if (!equals_ignoring_case(range.substr(0, unit.size()), unit) || dash == std::string_view::npos)
-    return whole;
+  if (!starts_with_ignoring_case(range, unit) || dash == std::string_view::npos) return whole;
   const std::string_view from = trim(range.substr(unit.size(), dash - unit.size()));
   const std::string_view to = range.substr(dash + 1);
 
@@ -103,7 +102,7 @@ class Conditions {
 bool may_have_conditions(std::string_view lines) noexcept {
   while (!lines.empty()) {
     const std::string_view line = take_line(lines);
-    if (equals_ignoring_case(line.substr(0, 3), "if-") || is_field(line, "range")) return true;
+    if (starts_with_ignoring_case(line, "if-") || is_field(line, "range")) return true;
   }
   return false;
 }

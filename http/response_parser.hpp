@@ -7,8 +7,7 @@
 
 namespace gyre::detail {
 
-/// Reads the heads of responses (RFC 9112, sections 4 to 6). The head is kept as text,
-/// which `fields.hpp` searches.
+/// Reads the heads of responses (RFC 9112, sections 4 to 6). A head stays text, for `fields.hpp` to search.
 class ResponseParser {
  public:
   /// What a client needs to know of a head.

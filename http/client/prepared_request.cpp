@@ -17,7 +17,7 @@ bool is_among(std::string_view word, Words words) noexcept { return std::ranges:
 /// A name that ends in a hyphen stands for all that start with it.
 bool is_called(const Field& field, Words names) noexcept {
   return std::ranges::any_of(names, [own = std::string_view(field.first)](std::string_view name) {
-    return equals_ignoring_case(name.ends_with('-') ? own.substr(0, name.size()) : own, name);
+    return name.ends_with('-') ? starts_with_ignoring_case(own, name) : equals_ignoring_case(own, name);
   });
 }
 
@@ -41,7 +41,7 @@ PreparedRequest::PreparedRequest(http::ClientRequest&& request, Url&& url) noexc
 Result<PreparedRequest> PreparedRequest::of(http::ClientRequest&& request) {
   Result<Url> url = Url::parse(request.url, Url::Family::http);
   if (!url) return url.error();
-  if (!is_valid_field(request.method, {}) || request.method == "CONNECT") {
+  if (!is_token(request.method) || request.method == "CONNECT") {
     return Error(Errc::invalid_argument, fmt::format("{}: {:?} cannot be the method of a request",
                                                      url.value().without_query(), request.method));
   }

@@ -1,6 +1,7 @@
 #include <net/nats/settings.hpp>
 
 #include <net/nats/wire.hpp>
+#include <net/text.hpp>
 
 #include <fmt/format.h>
 
@@ -14,12 +15,6 @@ constexpr std::size_t npos = std::string_view::npos;
 
 void require(bool holds, std::string_view rule) {
   if (!holds) throw Error(Errc::invalid_argument, fmt::format("join a cluster: {}", rule));
-}
-
-std::string_view trim(std::string_view text) noexcept {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(spaces)));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
 bool is_port(std::string_view text) noexcept {

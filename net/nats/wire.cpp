@@ -1,5 +1,7 @@
 #include <net/nats/wire.hpp>
 
+#include <net/text.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -43,13 +45,6 @@ std::string unescape(std::string_view text) {
     plain += static_cast<char>(byte);
   }
   return plain;
-}
-
-/// Takes what stands before `separator` off `text`, and the separator too.
-std::string_view take_until(std::string_view& text, char separator) noexcept {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
 }
 
 void check_header_count(std::size_t count) {
