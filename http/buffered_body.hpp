@@ -22,7 +22,9 @@ inline void append_to_body(std::string& body, std::string_view piece, std::uint6
 /// The data handler that gathers a whole body.
 class BufferedBody final : public DataHandler {
  public:
-  explicit BufferedBody(BufferShare share) noexcept : share_(std::move(share)) {}
+  /// While there is `credit`, a body that is well under way gets all its room at once, which is much faster.
+  BufferedBody(BufferShare share, BufferShare credit) noexcept
+      : share_(std::move(share)), credit_(std::move(credit)) {}
 
   [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
 
@@ -30,6 +32,9 @@ class BufferedBody final : public DataHandler {
   void expect(std::uint64_t length) noexcept { length_ = length; }
 
   Future<> call(const Piece& piece) noexcept override {
+    constexpr std::size_t well_under_way = std::size_t{16} * 1024;
+    if (piece.bytes.size() >= well_under_way && bytes_.capacity() < length_ && credit_.resize(length_))
+      bytes_.reserve(length_);
     append_to_body(bytes_, piece.bytes, length_);
     share_.resize(bytes_.size());  // the connection has made sure of the room
     return {};
@@ -37,11 +42,13 @@ class BufferedBody final : public DataHandler {
 
   void clear() noexcept {
     share_.clear();
+    credit_.clear();
     std::string().swap(bytes_);  // assigning would keep the memory
   }
 
  private:
   BufferShare share_;
+  BufferShare credit_;
   std::string bytes_;
   std::uint64_t length_ = 0;
 };

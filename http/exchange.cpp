@@ -226,7 +226,8 @@ Future<std::string_view> Exchange::buffered_body() {
   if (!buffer_ && incoming_) return Error(Errc::invalid_argument, "the request's body is being streamed");
   IncomingBody& stream = body_stream();
   if (!buffer_ && connection_ != nullptr) {
-    buffer_ = Ref<BufferedBody>::adopt(new BufferedBody(connection_->server().new_share()));
+    const HttpServer& server = connection_->server();
+    buffer_ = Ref<BufferedBody>::adopt(new BufferedBody(server.new_share(), server.new_credit()));
     stream.set_handler(Ref<DataHandler>(buffer_.get()), Stream::Consumer::pipe);
     connection_->buffer_body_in(*buffer_);
   }

@@ -17,6 +17,7 @@ class HttpServer final : public ServerCore {
   [[nodiscard]] const http::ServerOptions& options() const noexcept { return options_; }
   [[nodiscard]] const Handler& handler() const noexcept { return handler_; }
   [[nodiscard]] BufferShare new_share() const noexcept { return BufferShare(budget_); }
+  [[nodiscard]] BufferShare new_credit() const noexcept { return BufferShare(credit_); }
 
   /// The status that refuses `more` bytes of a buffered body that has `so_far`, or zero.
   [[nodiscard]] int refusal_to_buffer(std::size_t so_far, std::size_t more) const noexcept;
@@ -28,6 +29,9 @@ class HttpServer final : public ServerCore {
   http::ServerOptions options_;
   Handler handler_;
   std::shared_ptr<BufferBudget> budget_ = std::make_shared<BufferBudget>(options_.max_buffered);
+
+  /// The room that bodies may take on their clients' word alone.
+  std::shared_ptr<BufferBudget> credit_ = std::make_shared<BufferBudget>(std::size_t{64} * 1024 * 1024);
 };
 
 }  // namespace gyre::detail
