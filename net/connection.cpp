@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t receive_buffer_size = largest_cached_block;
 
+/// A socket with much to read goes on for a while, since its data is still in the cache.
+constexpr std::chrono::microseconds longest_run_of_reads{250};
+
 }  // namespace
 
 Connection::Connection(ConnectionGroup& group, Transport transport)
@@ -35,26 +38,36 @@ void Connection::on_ready(Readiness readiness) noexcept {
       if (is_open()) on_output_moved();
     }
   }
-  if (readiness.read && is_open() && interest().read) on_readable();
+  if (readiness.read && read_once()) keep_reading();
 }
 
 // Input.
+
+bool Connection::read_once() noexcept { return is_open() && interest().read && on_readable(); }
+
+void Connection::keep_reading() noexcept {
+  const TimePoint end = real_now() + longest_run_of_reads;
+  while (read_once() && real_now() < end) {
+  }
+}
 
 void Connection::change_reading(bool is_reading) {
   set_interest({.read = is_reading, .write = interest().write});
   attend_to_tls();
 }
 
-void Connection::receive() noexcept {
-  if (!is_open() || !interest().read) return;
+bool Connection::receive() noexcept {
+  if (!is_open() || !interest().read) return false;
   Buffer buffer(receive_buffer_size);
   const Transfer received =
       tls_ ? tls_->receive(descriptor(), buffer.room()) : receive_from(descriptor(), buffer.room());
-  if (received.status == Transfer::Status::failed) return break_off(received.error);
-  if (received.status == Transfer::Status::done) {
+  if (received.status == Transfer::Status::failed) {
+    break_off(received.error);
+  } else if (received.status == Transfer::Status::done) {
     on_input({.bytes = {buffer.room().data(), received.size}, .buffer = &buffer});
   }
   attend_to_tls();
+  return received.size == receive_buffer_size;
 }
 
 /// The kernel knows nothing of what a session holds.

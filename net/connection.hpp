@@ -41,8 +41,8 @@ class Connection : public Watcher, public Listed<Connection> {
 
   // What a protocol is told.
 
-  /// Called while reading is on.
-  virtual void on_readable() noexcept { receive(); }
+  /// Called while reading is on. It gives what `receive` does, or false if it leaves the input alone.
+  virtual bool on_readable() noexcept { return receive(); }
 
   /// With no bytes at the end of the input.
   virtual void on_input(const Piece& piece) noexcept = 0;
@@ -70,8 +70,8 @@ class Connection : public Watcher, public Listed<Connection> {
     if (is_reading != interest().read) change_reading(is_reading);
   }
 
-  /// Reads once, if reading is on.
-  void receive() noexcept;
+  /// Reads once, if reading is on. True if that filled the block, so that more may be waiting.
+  bool receive() noexcept;
 
   /// What is appended leaves with the next flush.
   [[nodiscard]] ByteQueue& output() noexcept { return output_; }
@@ -133,6 +133,8 @@ class Connection : public Watcher, public Listed<Connection> {
   void on_ready(Readiness readiness) noexcept final;
   void on_due() noexcept;
   void arm(TimePoint deadline);
+  bool read_once() noexcept;
+  void keep_reading() noexcept;
   void change_reading(bool is_reading);
   void attend_to_tls() noexcept;
   void send_with(std::string_view more) noexcept;

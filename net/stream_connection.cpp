@@ -40,9 +40,10 @@ void StreamConnection::note_activity() noexcept {
 // Input. Reading is turned off only when input comes that nobody wants, so a coroutine that is between two
 // reads costs no system call.
 
-void StreamConnection::on_readable() noexcept {
+bool StreamConnection::on_readable() noexcept {
   if (wants_input() || !is_input_open()) return receive();
   set_reading(false);
+  return false;
 }
 
 void StreamConnection::on_reader_changed() noexcept {

@@ -38,7 +38,7 @@ class StreamConnection final : public SocketStream {
 
   // As a connection.
   void drain() noexcept override;
-  void on_readable() noexcept override;
+  bool on_readable() noexcept override;
   void on_input(const Piece& piece) noexcept override;
   void on_output_moved() noexcept override;
   void on_deadline() noexcept override;

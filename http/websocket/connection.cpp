@@ -58,7 +58,11 @@ std::string FrameConnection::describe() const { return "the WebSocket to " + pee
 // Input. Reading is turned off only when more comes while the input is held, so a coroutine that is between
 // two messages costs no system call.
 
-void FrameConnection::on_readable() noexcept { is_held_ ? set_reading(false) : receive(); }
+bool FrameConnection::on_readable() noexcept {
+  if (!is_held_) return receive();
+  set_reading(false);
+  return false;
+}
 
 void FrameConnection::on_reader_changed() noexcept {
   if (is_held_ && (wants_input() || discards_messages())) queue_advance();
