@@ -22,7 +22,9 @@ std::optional<std::time_t> parse_http_date(std::string_view text) {
     std::istringstream input(std::string(text) + '\n');
     input.imbue(std::locale::classic());
     std::tm parts{};
-    if (input >> std::get_time(&parts, format) && input.get() == '\n') return ::timegm(&parts);
+    if (!(input >> std::get_time(&parts, format)) || input.get() != '\n') continue;
+    parts.tm_sec = std::min(parts.tm_sec, 59);  // a leap second comes before the next minute
+    return ::timegm(&parts);
   }
   return std::nullopt;
 }
