@@ -151,6 +151,7 @@ TEST_CASE("conditions are tried in the order of RFC 9110") {
       {"If-Modified-Since: Sunday, 06-Nov-94 08:49:37 GMT", 304},
       {"If-Modified-Since: Sun Nov  6 08:49:38 1994", 304},
       {"If-Modified-Since: " + earlier, 200},
+      {"If-Modified-Since: Fri, 31 Dec 9999 23:59:60 GMT", 304},
       {"If-Modified-Since: Sun, 06 Nov 2094", 200},
       {"If-Match: " + tag + "\r\nIf-Unmodified-Since: " + earlier, 200},
       {"If-Match: W/" + tag, 412},
