@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -154,7 +155,8 @@ bool is_reset(Call call, int socket) {
   socklen_t size = sizeof peer;
   if (!is_due(call, Kind::reset) || ::getpeername(socket, &peer, &size) != 0) return false;
   const sockaddr nowhere{.sa_family = AF_UNSPEC, .sa_data = {}};
-  if (stand_in_connect(socket, &nowhere, sizeof nowhere) != 0) return false;
+  // ThreadSanitizer takes the C library's `connect` for the making of a new descriptor.
+  if (::syscall(SYS_connect, socket, &nowhere, sizeof nowhere) != 0) return false;
   count(call, Kind::reset);
   return true;
 }
