@@ -49,6 +49,7 @@ runtime_sources = files(
   'metrics/prometheus.cpp',
   'metrics/snapshot.cpp',
   'os/cgroup.cpp',
+  'os/cpu_time.cpp',
   'os/read_file.cpp',
   'os/stop_signals.cpp',
   'os/system_thread.cpp',

@@ -1,6 +1,7 @@
 #include <runtime/loop/core_contention.hpp>
 
-#include <ctime>
+#include <runtime/os/cpu_time.hpp>
+
 #include <utility>
 
 namespace gyre::detail {
@@ -11,12 +12,6 @@ constexpr std::chrono::milliseconds contention_window{20};
 
 /// Long enough that the windows in which it tries again stay below a hundredth of the time.
 constexpr std::chrono::seconds rest_from_spinning{4};
-
-std::chrono::nanoseconds thread_cpu_time() noexcept {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 }  // namespace
 

@@ -24,7 +24,7 @@ engine = shared_library('explore-engine',
   build_by_default: false,
 )
 
-replaced = ['block_cache.cpp', 'core_contention.cpp', f'poller_@poller@.cpp', 'system_linux.cpp']  # by stand_ins.cpp
+replaced = ['block_cache.cpp', 'cpu_time.cpp', f'poller_@poller@.cpp', 'system_linux.cpp']  # by stand_ins.cpp
 explored_sources = []
 foreach source : runtime_sources
   if import('fs').name(source) not in replaced

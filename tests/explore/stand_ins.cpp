@@ -2,8 +2,8 @@
 // since there is no kernel, and the block cache, which would hide a use of freed memory.
 
 #include <gyre/detail/block_cache.hpp>
-#include <runtime/loop/core_contention.hpp>
 #include <runtime/loop/poller.hpp>
+#include <runtime/os/cpu_time.hpp>
 #include <runtime/os/system.hpp>
 #include <tests/explore/explore.hpp>
 
@@ -35,6 +35,8 @@ constinit thread_local std::array<FreeList, block_classes> free_lists;
 void* allocate_uncached(std::size_t size) { return ::operator new(size); }
 void deallocate_uncached(void* block, std::size_t /*size*/) noexcept { ::operator delete(block); }
 
-void CoreContention::look(TimePoint /*now*/) noexcept { next_look_ = TimePoint::max(); }
+std::chrono::nanoseconds thread_cpu_time() noexcept {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
 
 }  // namespace gyre::detail
