@@ -220,7 +220,7 @@ void Link::on_closed(natsConnection& connection) {
 void Link::on_error(natsStatus status) {
   const std::scoped_lock lock(mutex_);
   if (!registrar_) return;
-  if (status == NATS_SLOW_CONSUMER) return subscriptions_->note_overflow();
+  if (status == NATS_SLOW_CONSUMER) return;  // the subscription counts what it drops
   std::string words = describe(status);
   if (words.starts_with("Permissions Violation for Publish"))
     return node_.losses().add(Losses::Cause::unsent, words);

@@ -131,8 +131,7 @@ void Subscriptions::on_message(natsConnection* /*connection*/, natsSubscription*
                                void* closure) {
   auto& subscription = *static_cast<Subscription*>(closure);
   Subscriptions& self = subscription.owner;
-  if (self.has_overflowed_.load(std::memory_order_relaxed)) [[unlikely]]
-    self.count_dropped(subscription, handle);
+  self.count_dropped(subscription, handle);
   if (subscription.channel == nullptr) {
     self.receive_reply(*message);
   } else {
@@ -141,7 +140,8 @@ void Subscriptions::on_message(natsConnection* /*connection*/, natsSubscription*
   self.bin_.add(OwnedMessage(message));
 }
 
-/// Messages are dropped only while others wait, so this is called again after each drop.
+/// Messages are dropped only while others wait, so this is called again after each drop. The client's own
+/// word of a drop comes on another thread, perhaps after the last of them.
 void Subscriptions::count_dropped(Subscription& subscription, natsSubscription* handle) {
   std::int64_t dropped = 0;
   if (natsSubscription_GetDropped(handle, &dropped) != NATS_OK || dropped == subscription.dropped) return;

@@ -35,9 +35,6 @@ class Subscriptions {
   /// Ends a wait for what was on its way. Any thread.
   void note_disconnected();
 
-  /// The client has dropped messages for want of room. Any thread.
-  void note_overflow() noexcept { has_overflowed_.store(true, std::memory_order_relaxed); }
-
  private:
   struct Subscription {
     Subscriptions& owner;
@@ -63,8 +60,7 @@ class Subscriptions {
   ContextCore& context_;
   const std::string reply_prefix_;
   std::string reply_subject_;
-  std::atomic<bool> has_overflowed_ = false;  ///< Relaxed: it only says that the counts are worth a look.
-  MessageBin bin_;                            ///< For the delivery thread.
+  MessageBin bin_;  ///< For the delivery thread.
 
   std::mutex mutex_;
   std::condition_variable one_ended_;
