@@ -4,7 +4,7 @@
 
 #include <gyre/error.hpp>
 #include <gyre/http/header.hpp>
-#include <net/text.hpp>
+#include <runtime/text.hpp>
 
 #include <algorithm>
 #include <optional>

@@ -90,8 +90,7 @@ Transfer send_file(int socket, int file, std::uint64_t offset, std::size_t size)
   set_cork(socket, false);
   if (transfer.status == Transfer::Status::failed) {
     const timespec at_once{};
-    while (::sigtimedwait(&broken_pipe, nullptr, &at_once) < 0 && errno == EINTR) {
-    }
+    uninterrupted([&] { return ::sigtimedwait(&broken_pipe, nullptr, &at_once); });
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return transfer;

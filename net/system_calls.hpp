@@ -6,6 +6,7 @@
 #include <gyre/net/server.hpp>
 #include <gyre/net/socket_options.hpp>
 #include <runtime/os/descriptor.hpp>
+#include <runtime/os/uninterrupted.hpp>
 
 #include <algorithm>
 #include <cerrno>
@@ -90,12 +91,10 @@ struct Transfer {
 /// The outcome of a `call` that reads or writes.
 template <class Call>
 Transfer transfer(Call call) noexcept {
-  while (true) {
-    const ssize_t size = call();
-    if (size >= 0) return {.status = Transfer::Status::done, .size = static_cast<std::size_t>(size)};
-    if (errno == EAGAIN) return {.status = Transfer::Status::would_block};
-    if (errno != EINTR) return {.status = Transfer::Status::failed, .error = errno};
-  }
+  const ssize_t size = uninterrupted(call);
+  if (size >= 0) return {.status = Transfer::Status::done, .size = static_cast<std::size_t>(size)};
+  if (errno == EAGAIN) return {.status = Transfer::Status::would_block};
+  return {.status = Transfer::Status::failed, .error = errno};
 }
 
 Transfer receive_from(int socket, std::span<char> buffer) noexcept;

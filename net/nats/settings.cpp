@@ -1,7 +1,7 @@
 #include <net/nats/settings.hpp>
 
 #include <net/nats/wire.hpp>
-#include <net/text.hpp>
+#include <runtime/text.hpp>
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include <net/nats/wire.hpp>
 
-#include <net/text.hpp>
+#include <runtime/text.hpp>
 
 #include <fmt/format.h>
 

@@ -1,6 +1,7 @@
 #include <runtime/os/cgroup.hpp>
 
 #include <runtime/os/read_file.hpp>
+#include <runtime/text.hpp>
 
 #include <charconv>
 #include <string_view>
@@ -9,13 +10,6 @@ namespace gyre::detail {
 namespace {
 
 std::string text_or_empty(const std::string& path) { return read_whole_file(path, path).value_or(""); }
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::size_t end = text.find(separator);
-  const std::string_view piece = text.substr(0, end);
-  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
-  return piece;
-}
 
 /// No limit is written as "max" in version 2, and as -1 in version 1.
 std::optional<double> ratio(std::string_view quota_text, std::string_view period_text) {
