@@ -1,4 +1,4 @@
-"""Counts the test cases of the last `meson test` in each build folder, and prints `N passed, N failed`."""
+"""Sums up the last `meson test` in each build folder: what each failed program said, then `N passed, N failed`."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 DOCTEST_SUMMARY = re.compile(r"^\[doctest\] test cases: *\d+ \| *(\d+) passed \| *(\d+) failed", re.MULTILINE)
+LINES_OF_A_FAILURE = 40
 
 
 def count_program(entry: dict) -> Counter:
@@ -19,13 +20,26 @@ def count_program(entry: dict) -> Counter:
     return Counter(passed=passed, failed=max(failed, int(ended_badly)))
 
 
+def describe_failure(folder: Path, entry: dict) -> str:
+    """Meson has shown this already, but far above the end of a long log."""
+    said = (entry.get("stdout") or "").splitlines()[-LINES_OF_A_FAILURE:]
+    said += (entry.get("stderr") or "").splitlines()[-LINES_OF_A_FAILURE:]
+    heading = f"{folder.name}: {entry['name']}: {entry['result']} after {entry['duration']:.0f} s"
+    return "\n".join([heading, *(f"  {line}" for line in said if line.strip())])
+
+
 def count_folder(folder: Path) -> Counter:
     logs = folder / "meson-logs"
     lines = [line for log in logs.glob("testlog*.json") for line in log.read_text("utf-8").splitlines()]
     if not lines:
         print(f"{folder.name}: no test ran")
         return Counter(failed=1)
-    count = sum((count_program(json.loads(line)) for line in lines), Counter())
+    count = Counter()
+    for entry in map(json.loads, lines):
+        program = count_program(entry)
+        if program["failed"]:
+            print(describe_failure(folder, entry))
+        count += program
 
     texts = [path.read_text("utf-8", "replace") for path in sorted(logs.glob("sanitizer.*"))]
     sys.stdout.writelines(texts)
