@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <charconv>
+#include <cstring>
 
 namespace gyre::detail {
 namespace {
@@ -37,6 +39,39 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
   return where != 0;
 }
 
+using Lanes [[gnu::vector_size(16)]] = unsigned char;
+using Words [[gnu::vector_size(16)]] = std::uint64_t;
+
+/// Whether `text` has eight bytes or more, and `test`, which takes sixteen at a time, holds for each.
+template <class F>
+bool is_long_and_all(std::string_view text, F test) noexcept {
+  const auto holds_at = [&](std::size_t first, std::size_t second) {
+    std::array<std::uint64_t, 2> words{};
+    std::memcpy(words.data(), text.data() + first, 8);
+    std::memcpy(words.data() + 1, text.data() + second, 8);
+    const auto verdicts = std::bit_cast<Words>(test(std::bit_cast<Lanes>(Words{words[0], words[1]})));
+    return (verdicts[0] & verdicts[1]) == UINT64_MAX;
+  };
+  if (text.size() < 8) return false;
+  std::size_t done = 0;
+  for (; text.size() - done > 16; done += 16) {
+    if (!holds_at(done, done + 8)) return false;
+  }
+  return holds_at(std::min(done, text.size() - 8), text.size() - 8);  // these may overlap
+}
+
+/// A short cut for most names, of fields and of hosts.
+bool is_usual_name(std::string_view text) noexcept {
+  return is_long_and_all(text, [](Lanes c) {
+    return (Lanes((c | 0x20) - 'a') <= 'z' - 'a') | ((Lanes(c - '-') <= '9' - '-') & (c != '/'));
+  });
+}
+
+/// A short cut for most values.
+bool is_printable(std::string_view text) noexcept {
+  return is_long_and_all(text, [](Lanes c) { return Lanes(c - ' ') <= '~' - ' '; });
+}
+
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_field(std::string_view name) {
   throw invalid_field_error(name);
 }
@@ -45,7 +80,9 @@ bool is_allowed(std::string_view text, std::uint8_t where) noexcept {
 
 bool is_token_char(char c) noexcept { return is_allowed(c, in_name); }
 
-bool is_token(std::string_view text) noexcept { return !text.empty() && is_allowed(text, in_name); }
+bool is_token(std::string_view text) noexcept {
+  return is_usual_name(text) || (!text.empty() && is_allowed(text, in_name));
+}
 
 bool is_text_char(char c) noexcept { return is_allowed(c, in_value); }
 
@@ -53,7 +90,7 @@ bool is_host(std::string_view value) noexcept {
   std::size_t end = value.size();
   while (end > 0 && value[end - 1] >= '0' && value[end - 1] <= '9') --end;
   if (end > 0 && value[end - 1] == ':') value = value.substr(0, end - 1);
-  if (is_allowed(value, in_host)) return true;
+  if (is_usual_name(value) || is_allowed(value, in_host)) return true;
   return value.size() > 2 && value.front() == '[' && value.back() == ']' &&
          is_allowed(value.substr(1, value.size() - 2), in_ipv6);
 }
@@ -109,7 +146,7 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
 }
 
 bool is_valid_field(std::string_view name, std::string_view value) noexcept {
-  return is_token(name) && is_allowed(value, in_value);
+  return is_token(name) && (is_printable(value) || is_allowed(value, in_value));
 }
 
 Error invalid_field_error(std::string_view name) {
@@ -118,7 +155,7 @@ Error invalid_field_error(std::string_view name) {
   return {Errc::invalid_argument, fmt::format("the value of the header {} holds a control character", name)};
 }
 
-void check_field(std::string_view name, std::string_view value) {
+[[gnu::flatten]] void check_field(std::string_view name, std::string_view value) {
   if (!is_valid_field(name, value)) [[unlikely]]
     refuse_field(name);
 }

@@ -56,7 +56,7 @@ void ServerConnection::read_messages(std::string_view& input) {
 }
 
 /// False if it needs more input.
-inline bool ServerConnection::read_head(std::string_view& input) {
+[[gnu::always_inline]] inline bool ServerConnection::read_head(std::string_view& input) {
   while (!input.empty() && (input.front() == '\r' || input.front() == '\n')) input.remove_prefix(1);
   if (input.empty()) return false;
   if (!reading_) reading_ = std::make_unique<Reading>();
@@ -84,7 +84,7 @@ inline bool ServerConnection::read_head(std::string_view& input) {
   return true;
 }
 
-inline void ServerConnection::call_handler(std::string_view head_text) noexcept {
+[[gnu::always_inline]] inline void ServerConnection::call_handler(std::string_view head_text) noexcept {
   Counters(context()).http_request();
   is_answering_ = true;
   exchange_ = Exchange::make(*this, reading_->head(), head_text);
@@ -168,7 +168,7 @@ void ServerConnection::end_unexpectedly() noexcept {
   must_linger_ = true;
 }
 
-inline void ServerConnection::write_head(const ResponseHead& head, Framing framing) {
+[[gnu::always_inline]] inline void ServerConnection::write_head(const ResponseHead& head, Framing framing) {
   // A client that waits for a 100 may or may not send its body now, so what follows could not be told apart.
   if (keeps_alive_ && (head.asks_to_close() || awaits_continue_ || server().is_closing() ||
                        framing.kind == Framing::Kind::until_close)) [[unlikely]]
@@ -181,7 +181,7 @@ inline void ServerConnection::write_head(const ResponseHead& head, Framing frami
   Counters(context()).http_response(status_);
 }
 
-inline void ServerConnection::end_response(std::uint64_t body_size) noexcept {
+[[gnu::always_inline]] inline void ServerConnection::end_response(std::uint64_t body_size) noexcept {
   const http::Sent sent{.status = status_, .body_size = body_size};
   if (exchange_ != nullptr) std::exchange(exchange_, nullptr)->detach(sent);
   if (waiters_) [[unlikely]]

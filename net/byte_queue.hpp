@@ -40,7 +40,7 @@ class ByteQueue {
   }
   void commit(char* end) noexcept { block_->end = end; }
 
-  void append(std::string_view bytes) {
+  [[gnu::always_inline]] void append(std::string_view bytes) {
     if (!bytes.empty()) commit(copy_bytes(reserve(bytes.size()), bytes));
   }
 

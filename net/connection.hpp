@@ -78,7 +78,7 @@ class Connection : public Watcher, public Listed<Connection> {
   [[nodiscard]] bool has_unsent() const noexcept { return !output_.empty() || (tls_ && tls_->has_unsent()); }
 
   /// Appends `bytes`. A large piece is offered to the kernel first, to save copying it.
-  void send(std::string_view bytes) {
+  [[gnu::always_inline]] void send(std::string_view bytes) {
     if (bytes.size() < large_piece) return output_.append(bytes);
     send_with(bytes);
   }

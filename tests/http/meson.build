@@ -25,6 +25,7 @@ http_tests = [
   'connection',
   'deadline',
   'decoding',
+  'field_bytes',
   'gzip',
   'handler',
   'large_file',
@@ -63,6 +64,8 @@ if openssl.found()
 endif
 
 suites += {'http': {
-  'dependencies': declare_dependency(link_with: http_test_support, dependencies: [gyre_http, real_server, zlib]),
+  'dependencies': declare_dependency(link_with: http_test_support, dependencies: [
+    gyre_http, real_server, zlib, llhttp.partial_dependency(compile_args: true, includes: true),
+  ]),
   'tests': http_tests,
 }}
