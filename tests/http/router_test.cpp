@@ -276,7 +276,7 @@ TEST_CASE("CORS answers preflights, and its headers are on errors too") {
   router.use(
       gyre::http::cors({.origins = {"https://a.test"}, .exposed_headers = {"ETag"}, .credentials = true}));
   router.get("/ok", says("ok")).get("/throw", &throws_secret).get("/drop", [](const Request& /*request*/) {});
-  router.post("/body", [](const Request& request) { return request.body(); });
+  router.post("/body", [](const Request& request) -> gyre::Future<> { co_await request.body(); });
   Client client = site.connect_to(router);
   const std::string listed = "Origin: https://a.test\r\n";
   const std::string other = "Origin: https://a.test.other.test\r\n";

@@ -151,13 +151,11 @@ class Request {
 
 namespace gyre::detail {
 
-/// Calls a handler that is no coroutine, and throws what it fails with.
 template <class F, class... Args>
-void call_plain_handler(F& handler, const Args&... args) {
+constexpr void check_handler_value() noexcept {
   using Value = ValueOf<F, const Args&...>;
   static_assert(!std::is_convertible_v<Value, std::string_view> && !std::is_same_v<Value, Json>,
                 "what a handler returns is not sent: answer with request.response().text() or json()");
-  call_and_raise([&] { return handler(args...); });
 }
 
 }  // namespace gyre::detail

@@ -30,13 +30,14 @@ Future<> call_to_end(std::shared_ptr<F> function, Args... args) {
 /// Gives plain functions and coroutines one signature.
 template <class... Args, class F>
 Callback<Future<>(const Args&...)> erase_handler(F function) {
+  check_handler_value<F, Args...>();
   if constexpr (ReturnsFuture<F, const Args&...>) {
     return [shared = std::make_shared<F>(std::move(function))](const Args&... args) {
       return call_to_end(shared, args...);
     };
   } else {
     return [function = std::move(function)](const Args&... args) mutable {
-      call_plain_handler(function, args...);
+      call_and_raise([&] { return function(args...); });
       return Future<>();
     };
   }

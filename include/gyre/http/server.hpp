@@ -88,6 +88,7 @@ namespace http {
 template <class F>
 Future<Server> serve(const Context& context, ServerOptions options, F handler) {
   static_assert(std::is_invocable_v<F&, const Request&>, "the handler takes a gyre::http::Request");
+  detail::check_handler_value<F, Request>();
   if constexpr (detail::ReturnsFuture<F, const Request&>) {
     return detail::start_http_server(context, std::move(options),
                                      [shared = std::make_shared<F>(std::move(handler))](
@@ -95,7 +96,7 @@ Future<Server> serve(const Context& context, ServerOptions options, F handler) {
   } else {
     return detail::start_http_server(context, std::move(options),
                                      [handler = std::move(handler)](const Request& request) mutable {
-                                       detail::call_plain_handler(handler, request);
+                                       detail::call_and_raise([&] { return handler(request); });
                                      });
   }
 }
