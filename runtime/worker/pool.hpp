@@ -82,6 +82,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool collect() noexcept;
   void set_seeker(bool has_seeker) noexcept;
   void unlock_and_find_seeker(Lock& lock) noexcept;
+  void grow_and_unlock(Lock& lock) noexcept;
   Result<> start_thread(Callback<void()> prepare = {}) noexcept;
 
   Threads& threads_;
@@ -107,6 +108,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool has_quick_jobs_ = false;
   bool is_wake_pending_ = false;
   bool is_retired_ = false;
+  bool has_been_refused_ = false;  ///< A thread, by the system.
   int running_ = 0;
   int busy_ = 0;
   std::uint64_t queued_strands_ = 0;

@@ -361,5 +361,31 @@ TEST_CASE("what needs a thread or a poller works, or says that the system refuse
   CHECK(support::open_descriptors() == descriptors);
 }
 
+TEST_CASE("a pool that cannot grow warns once, and runs every job") {
+  constexpr int size = 4;
+  const std::uint64_t earlier_refusals = injected(Kind::no_thread);
+  for (std::uint64_t round = 0; injected(Kind::no_thread) == earlier_refusals; ++round) {
+    REQUIRE(round < 1000);
+    support::CapturedLog log;
+    support::Signal all_queued;
+    {
+      Runtime runtime({.loops = 1, .workers = size, .waiting = Waiting::block});
+      const Context context = runtime.get_or_create_context();
+      context.execute_blocking([] {}).get();
+      const Injection injection(first_seed() + round, {Kind::no_thread});
+      std::vector<Future<>> jobs;
+      jobs.reserve(size);
+      for (int job = 0; job < size; ++job)
+        jobs.push_back(context.execute_blocking([&] { all_queued.wait(); }, {.ordered = false}));
+      CHECK(support::eventually([&] {
+        return log.count("goes on with") > 0 || runtime.metrics().pools.front().busy_threads == size;
+      }));
+      all_queued.set();
+      for (Future<>& job : jobs) job.get();
+    }
+    CHECK(log.count("goes on with") == (injected(Kind::no_thread) > earlier_refusals ? 1 : 0));
+  }
+}
+
 // Last, so that it counts them all.
 TEST_CASE("the faults of this run") { print_totals(); }
