@@ -5,6 +5,7 @@
 #include <http/fields.hpp>
 #include <http/gzip.hpp>
 #include <http/server_connection.hpp>
+#include <runtime/context/report.hpp>
 
 #include <fmt/format.h>
 
@@ -76,9 +77,7 @@ void Exchange::destroy() noexcept {
 [[gnu::noinline]] void Exchange::answer_dropped() noexcept {
   const std::optional<Error> refusal = notes_if_any() != nullptr ? notes().refusal() : std::nullopt;
   if (refusal) return fail(*refusal);
-  // Without the query, which may hold secrets.
-  log::warn("{} {} gets a 500: the request was dropped with no response", method(),
-            target().substr(0, target().find('?')));
+  log::warn("{} gets a 500: the request was dropped with no response", describe());
   connection_->respond_with_status(500);
 }
 
@@ -105,6 +104,13 @@ std::string_view Exchange::version() const noexcept {
 std::string_view Exchange::field_lines() const noexcept {
   return text().substr(line_size_, size_ - line_size_ - crlf.size());
 }
+
+/// Without the query, which may hold secrets.
+std::string Exchange::describe() const {
+  return fmt::format("{} {}", method(), target().substr(0, target().find('?')));
+}
+
+void Exchange::report(const Error& error) const noexcept { detail::report(&context(), error, describe()); }
 
 RequestNotes& Exchange::notes() {
   RequestNotes* existing = notes_if_any();

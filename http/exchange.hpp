@@ -35,6 +35,9 @@ class Exchange final : private OutgoingBody::Starter {
   [[nodiscard]] std::string_view field_lines() const noexcept;
   [[nodiscard]] bool has_body() const noexcept { return has_body_; }
 
+  /// Hands a fault of its handler's to the context's exception handler, or to the log.
+  void report(const Error& error) const noexcept;
+
   [[nodiscard]] std::size_t max_parameters() const noexcept { return max_parameters_; }
   [[nodiscard]] MatchedPatterns& patterns() noexcept { return patterns_; }
 
@@ -88,11 +91,12 @@ class Exchange final : private OutgoingBody::Starter {
 
  private:
   Exchange(ServerConnection& connection, const RequestHead& head) noexcept;
-  ~Exchange() { delete notes_.load(std::memory_order_relaxed); }
+  [[gnu::always_inline]] ~Exchange() { delete notes_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] std::string_view text() const noexcept {
     return {reinterpret_cast<const char*>(this) + sizeof(Exchange), size_};
   }
+  [[nodiscard]] std::string describe() const;
   void start_body() noexcept override;
   void end_with_gzip(std::string_view body);
   void on_last_handle_dropped() noexcept;

@@ -58,7 +58,7 @@ void http::Request::fail(const Error& error) const {
   detail::Exchange& exchange = detail::exchange_of(*this);
   const Error judged = judge_failure(exchange, error);
   on_context(exchange, [judged](detail::Exchange& target) { target.fail(judged); });
-  if (!detail::is_answer(judged)) report(&exchange.context(), judged);
+  if (!detail::is_answer(judged)) exchange.report(judged);
 }
 
 }  // namespace gyre

@@ -57,7 +57,7 @@ Future<> open_and_answer(Ref<Exchange> exchange, std::string path) {
   if (file) co_return answer_with_file(*exchange, file.value());
   const Error error = failure_to_open(file.error());
   if (is_unanswered(*exchange)) exchange->fail(error);
-  report(&exchange->context(), error);
+  exchange->report(error);
 }
 
 }  // namespace

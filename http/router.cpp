@@ -115,7 +115,7 @@ Future<> RoutedRequest::after_error_handler(const Error& error, const Result<>& 
   const bool is_dealt_with =
       outcome ? exchange().response_head().status() < 500
               : is_answer(outcome.error()) || std::string_view(outcome.error().what()) == error.what();
-  if (!is_dealt_with && !is_answer(error)) report(&exchange().context(), error);
+  if (!is_dealt_with && !is_answer(error)) exchange().report(error);
   return outcome ? Future<>() : handle(outcome.error(), index + 1);
 }
 
