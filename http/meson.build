@@ -12,11 +12,17 @@ if not llhttp.found()
     compile_args: '-DLLHTTP_STRICT_MODE=1',
     include_directories: include_directories(share / 'include/llhttp', is_system: true),
   )
+  llhttp_arguments = ['-funsigned-char'] + (host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : [])
+  # Clang would turn the state machine's predictable branches into conditional moves, which take a third longer.
+  keep_branches = ['-mllvm', '-two-entry-phi-node-folding-threshold=0']
+  if meson.get_compiler('c').has_multi_arguments(keep_branches)
+    llhttp_arguments += keep_branches
+  endif
   llhttp = declare_dependency(
     dependencies: llhttp_interface,
     link_with: static_library('llhttp',
       'llhttp_sources.c',
-      c_args: ['-funsigned-char', coverage_arguments] + (host_machine.cpu_family() == 'x86_64' ? ['-msse4.2'] : []),
+      c_args: [llhttp_arguments, coverage_arguments],
       include_directories: include_directories(share, is_system: true),
       dependencies: llhttp_interface,
       override_options: ['warning_level=0', 'werror=false'],

@@ -59,6 +59,7 @@ Pattern::Pattern(std::string_view source) : text(source) {
         refuse_pattern(source, "may have * only as its whole last segment");
       has_wildcard = true;
     }
+    outline.append(1, '/').append(segment.starts_with(':') || has_wildcard ? segment : "");
   }
   has_variables = has_wildcard || !names.empty();
 }

@@ -15,6 +15,7 @@ struct Pattern {
   explicit Pattern(std::string_view source);
 
   std::string text;  ///< With no slash at its end, so empty for the root.
+  std::string outline;  ///< The same, with each literal segment left empty.
   int segments = 0;
   bool has_variables = false;
   bool has_wildcard = false;

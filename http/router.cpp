@@ -14,7 +14,7 @@ namespace {
 
 /// Lets `Request::param` see the pattern's variables.
 void note_match(Exchange& exchange, const Pattern& pattern) {
-  if (pattern.has_variables) exchange.patterns().add(pattern.text);
+  if (pattern.has_variables) exchange.patterns().add(pattern.outline);
 }
 
 }  // namespace
