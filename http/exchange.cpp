@@ -15,8 +15,6 @@
 namespace gyre::detail {
 namespace {
 
-constexpr std::size_t version_size = std::string_view("HTTP/1.1").size();
-
 Error answered_error() { return {Errc::closed, "the request has been answered, or its client has gone"}; }
 
 /// Whether a header says something of the body that it was set for.
@@ -63,7 +61,7 @@ void Exchange::on_last_handle_dropped() noexcept {
   if (!context().post([this] { destroy(); })) destroy();
 }
 
-void Exchange::destroy() noexcept {
+[[gnu::always_inline]] inline void Exchange::destroy() noexcept {
   if (OutgoingBody* body = streamed_response()) [[unlikely]] {
     let_go_of_response(*body);
   } else if (connection_ != nullptr) [[unlikely]] {
@@ -90,11 +88,6 @@ void Exchange::let_go_of_response(OutgoingBody& body) noexcept {
 
 bool Exchange::check_caller(const char* call) const {
   return detail::check_caller(context(), call, [] { return "the server"; });
-}
-
-std::string_view Exchange::target() const noexcept {
-  const std::size_t start = method_size_ + 1;
-  return text().substr(start, line_size_ - start - 1 - version_size - crlf.size());
 }
 
 std::string_view Exchange::version() const noexcept {

@@ -2,6 +2,7 @@
 
 #include <gyre/promise.hpp>
 #include <http/buffered_body.hpp>
+#include <http/fields.hpp>
 #include <http/incoming_body.hpp>
 #include <http/outgoing_body.hpp>
 #include <http/request_notes.hpp>
@@ -30,7 +31,9 @@ class Exchange final : private OutgoingBody::Starter {
   [[nodiscard]] ContextCore& context() const noexcept { return *context_.get(); }
   [[nodiscard]] const net::SocketAddress& peer() const noexcept { return peer_; }
   [[nodiscard]] std::string_view method() const noexcept { return text().substr(0, method_size_); }
-  [[nodiscard]] std::string_view target() const noexcept;
+  [[nodiscard]] std::string_view target() const noexcept {
+    return {text().data() + method_size_ + 1, text().data() + line_size_ - crlf.size() - version_size - 1};
+  }
   [[nodiscard]] std::string_view version() const noexcept;
   [[nodiscard]] std::string_view field_lines() const noexcept;
   [[nodiscard]] bool has_body() const noexcept { return has_body_; }
@@ -90,6 +93,8 @@ class Exchange final : private OutgoingBody::Starter {
   }
 
  private:
+  static constexpr std::size_t version_size = std::string_view("HTTP/1.1").size();
+
   Exchange(ServerConnection& connection, const RequestHead& head) noexcept;
   [[gnu::always_inline]] ~Exchange() { delete notes_.load(std::memory_order_relaxed); }
 

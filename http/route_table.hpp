@@ -2,6 +2,7 @@
 
 #include <gyre/http/router.hpp>
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <unordered_map>
@@ -14,7 +15,7 @@ struct Pattern {
   /// Throws unless `source` is well formed.
   explicit Pattern(std::string_view source);
 
-  std::string text;  ///< With no slash at its end, so empty for the root.
+  std::string text;     ///< With no slash at its end, so empty for the root.
   std::string outline;  ///< The same, with each literal segment left empty.
   int segments = 0;
   bool has_variables = false;
@@ -89,7 +90,7 @@ class RouteTable {
 
   static const HttpRoute* route_for(std::string_view method, const HttpRoutes& routes) noexcept {
     for (const HttpRoute* route : routes) {
-      if (route->method == method) [[likely]]
+      if (std::ranges::equal(route->method, method, std::equal_to<>())) [[likely]]  // too short for memcmp
         return route;
     }
     return stand_in_for(method, routes);

@@ -132,6 +132,11 @@ namespace {
   }
 }
 
+[[gnu::noinline]] void route_in_steps(const std::shared_ptr<RouteTable>& table,
+                                      const http::Request& request) {
+  RoutedRequest::make(table, request)->take_step(0);
+}
+
 /// Null unless the request can go straight to it.
 const HttpRoute* direct_route(const RouteTable& table, const Exchange& exchange) noexcept {
   if (table.has_middleware()) return nullptr;
@@ -188,15 +193,12 @@ Router& Router::mount(std::string_view prefix, const Router& router) {
   return *this;
 }
 
-void Router::operator()(const Request& request) const {
+[[gnu::flatten]] void Router::operator()(const Request& request) const {
   detail::Exchange& exchange = detail::exchange_of(request);
   if (!exchange.context().is_current() && !exchange.check_caller("a Router")) [[unlikely]]
     return;
   const detail::HttpRoute* route = detail::direct_route(*table(), exchange);
-  if (route == nullptr) {
-    detail::RoutedRequest::make(table_, request)->take_step(0);
-    return;
-  }
+  if (route == nullptr) return detail::route_in_steps(table_, request);
   detail::note_match(exchange, route->pattern);
   Future<> done = detail::call_for_future<void>(route->handler, request);
   if (!done.is_ready() || detail::Futures::has_failed(done)) [[unlikely]]

@@ -93,13 +93,14 @@ class ServerConnection final : public MessageConnection {
 
   Expecting expecting_ = Expecting::head;
 
-  // Of the latest request.
-  bool is_answering_ = false;
+  // Of the latest request. Were those from its head side by side, one wide load would copy them, and would
+  // stall on the parser's narrow stores.
   bool keeps_alive_ = false;
+  bool is_answering_ = false;
   bool is_http_1_0_ = false;
   bool is_head_method_ = false;
-  bool awaits_continue_ = false;
   std::uint16_t status_ = 0;
+  bool awaits_continue_ = false;
 
   bool has_had_request_ = false;
   bool must_linger_ = false;  ///< The client may still be sending.
