@@ -50,8 +50,11 @@ void BlockingJob::run() noexcept {
   work(stop_flag_);
   is_in_ordered_job = false;
   this_thread.job_context.store(nullptr, std::memory_order_relaxed);
-  if (options_.ordered) ContextState::of(context_).ordered_jobs().advance();
+  if (!options_.ordered) return hand_back();
+  // The result goes first, so that the next job's cannot overtake it. This job may be gone after that.
+  const Ref<ContextCore> context(&context_);
   hand_back();
+  ContextState::of(*context).ordered_jobs().advance();
 }
 
 }  // namespace gyre::detail

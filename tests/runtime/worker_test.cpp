@@ -142,6 +142,26 @@ TEST_CASE_FIXTURE(WithContext, "a pool refuses jobs past its limit, and recovers
   CHECK(context.execute_blocking([] {}).result().get());
 }
 
+TEST_CASE("the results of ordered jobs come back in order, from whichever pool") {
+  const gyre::Runtime runtime{{.loops = 1}};
+  const gyre::Context context = runtime.get_or_create_context();
+  const std::array pools{runtime.worker_pool("even"), runtime.worker_pool("odd")};
+  const auto count_overtaken = [&]() -> Future<std::size_t> {
+    std::size_t next = 0;
+    std::size_t overtaken = 0;
+    std::vector<Future<>> jobs;
+    jobs.reserve(2000);
+    for (std::size_t job = 0; job < 2000; ++job) {
+      jobs.push_back(context.execute_blocking([] {}, {.pool = pools[job % 2]}).then([&, job] {
+        if (job != next++) ++overtaken;
+      }));
+    }
+    co_await gyre::all(std::move(jobs));
+    co_return overtaken;
+  };
+  CHECK(context.spawn(count_overtaken).get() == 0);
+}
+
 TEST_CASE("a job that blocks amid a stream of quick ones does not hold up the next") {
   const gyre::Runtime runtime{{.loops = 1, .workers = 2}};
   const gyre::Context context = runtime.get_or_create_context();
