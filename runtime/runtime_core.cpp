@@ -63,7 +63,10 @@ RuntimeCore::~RuntimeCore() {
 void RuntimeCore::start_threads() {
   const int spinnable_cores = SpinPolicy::spinnable_cores();
   threads_.emplace(weak_from_this(), std::exchange(options_.on_thread_start, {}));
-  pools_.emplace(*threads_, options_, options_.waiting == Waiting::block ? 0 : spinnable_cores);
+  const auto warn = [this](std::string line) {
+    supervisor_lane_.loop().post(nullptr, [line = std::move(line)] { log::warn("{}", line); });
+  };
+  pools_.emplace(*threads_, options_, options_.waiting == Waiting::block ? 0 : spinnable_cores, warn);
   std::vector<std::future<void>> preparations;
   try {
     auto prepare = preparation(std::nullopt, std::nullopt);

@@ -1,6 +1,5 @@
 #include <runtime/worker/pool.hpp>
 
-#include <gyre/log.hpp>
 #include <runtime/loop/time_source.hpp>
 #include <runtime/os/system.hpp>
 
@@ -135,7 +134,10 @@ void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
     was_pushed_to_.store(true, std::memory_order_relaxed);
     return lock.unlock();
   }
-  if (sleeping_ == 0) return running_ < settings_.options.size ? grow_and_unlock(lock) : lock.unlock();
+  if (sleeping_ == 0) {
+    if (running_ < settings_.options.size) grow();
+    return lock.unlock();
+  }
   is_wake_pending_ = true;
   set_seeker(true);
   // What was queued may run, and give up the last share in the pool, as soon as the lock is free.
@@ -145,13 +147,11 @@ void Pool::unlock_and_find_seeker(Lock& lock) noexcept {
 }
 
 /// If the system refuses, the threads that there are will get to the work.
-void Pool::grow_and_unlock(Lock& lock) noexcept {
+void Pool::grow() noexcept {
   const Result<> started = start_thread();
-  if (started || std::exchange(has_been_refused_, true)) return lock.unlock();
-  const std::string warning = fmt::format("The pool {} goes on with {} of its {} threads: {}", settings_.name,
-                                          running_, settings_.options.size, started.error().what());
-  lock.unlock();  // the log's sink may use the pool
-  log::warn("{}", warning);
+  if (started || std::exchange(has_been_refused_, true)) return;
+  settings_.warn(fmt::format("The pool {} goes on with {} of its {} threads: {}", settings_.name, running_,
+                             settings_.options.size, started.error().what()));
 }
 
 /// A thread that has something to `prepare` is not the seeker, so work does not wait for it.

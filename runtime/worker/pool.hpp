@@ -28,11 +28,15 @@ namespace gyre::detail {
 /// lock.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
+  /// Called with locks held, so it must leave the log, whose sink may use the pool, to another thread.
+  using Warn = Callback<void(std::string)>;
+
   struct Settings {
     std::string name;
     PoolOptions options;
     std::size_t max_waiting_jobs;
     int spinnable_cores;
+    Warn warn;
   };
 
   Pool(Threads& threads, Settings settings);
@@ -82,7 +86,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool collect() noexcept;
   void set_seeker(bool has_seeker) noexcept;
   void unlock_and_find_seeker(Lock& lock) noexcept;
-  void grow_and_unlock(Lock& lock) noexcept;
+  void grow() noexcept;
   Result<> start_thread(Callback<void()> prepare = {}) noexcept;
 
   Threads& threads_;

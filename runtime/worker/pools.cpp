@@ -6,14 +6,15 @@
 
 namespace gyre::detail {
 
-Pools::Pools(Threads& threads, const RuntimeOptions& options, int spinnable_cores)
+Pools::Pools(Threads& threads, const RuntimeOptions& options, int spinnable_cores, Pool::Warn warn)
     : threads_(threads),
       default_(std::make_shared<Pool>(
           threads,
           Pool::Settings{.name = "gyre-worker",
                          .options = {.size = options.workers, .time_limit = options.checker.worker_limit},
                          .max_waiting_jobs = options.max_waiting_jobs,
-                         .spinnable_cores = spinnable_cores})) {}
+                         .spinnable_cores = spinnable_cores,
+                         .warn = std::move(warn)})) {}
 
 WorkerPool Pools::named(std::string_view name, const PoolOptions& options) {
   const auto refuse = [&](std::string_view cause) {

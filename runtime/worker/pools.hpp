@@ -24,7 +24,7 @@ class PoolLease {
 /// The pools of one runtime. Any thread.
 class Pools {
  public:
-  Pools(Threads& threads, const RuntimeOptions& options, int spinnable_cores);
+  Pools(Threads& threads, const RuntimeOptions& options, int spinnable_cores, Pool::Warn warn);
 
   /// Throws if the options make no sense, or differ from those that the pool has.
   WorkerPool named(std::string_view name, const PoolOptions& options);

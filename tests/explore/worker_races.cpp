@@ -52,8 +52,8 @@ void jobs_wake_a_worker() {
 /// Each thread has one job waiting at most, so a limit of two is never passed.
 void a_pool_with_room_admits() {
   gyre::detail::Threads threads({}, {});
-  const auto pool =
-      std::make_shared<gyre::detail::Pool>(threads, gyre::detail::Pool::Settings{"small", {.size = 1}, 2, 0});
+  const auto pool = std::make_shared<gyre::detail::Pool>(
+      threads, gyre::detail::Pool::Settings{"small", {.size = 1}, 2, 0, {}});
   const auto pass_two_jobs = [&] {
     for (int job = 0; job < 2; ++job) {
       expect(static_cast<bool>(pool->admit_job()), "a job is admitted below the limit");

@@ -281,11 +281,12 @@ TEST_CASE("with descriptors running out, a file is replaced and its folder synce
   const Context context = runtime.get_or_create_context();
   const support::Folder folder;
   const std::uint64_t faults_before = injected(Call::open);
-  for (std::uint64_t round = 0; injected(Call::open) < faults_before + 12; ++round) {
-    REQUIRE(round < 1000);
+  for (std::uint64_t seed = first_seed(); injected(Call::open) < faults_before + 12; ++seed) {
+    CAPTURE(seed);
+    REQUIRE(seed < first_seed() + 1000);
     const std::string path = folder.write("file", "old");
     const std::uint64_t syncs_before = syncs();
-    std::optional<Injection> injection(std::in_place, round, std::vector{Kind::no_descriptor});
+    std::optional<Injection> injection(std::in_place, seed, std::vector{Kind::no_descriptor});
     const Result<> written = net::write_file(context, path, "new").result().get();
     injection.reset();
     CHECK(folder.read("file") == (written ? "new" : "old"));
@@ -298,9 +299,10 @@ TEST_CASE("a server that the poller has no room for accepts once it has") {
   Runtime runtime({.loops = 1});
   const Context context = runtime.get_or_create_context();
   const std::uint64_t faults_before = injected(Call::watch);
-  for (std::uint64_t round = 0; can_fail_poller && injected(Call::watch) == faults_before; ++round) {
-    REQUIRE(round < 1000);
-    std::optional<Injection> injection(std::in_place, round, std::vector{Kind::no_watch});
+  for (std::uint64_t seed = first_seed(); can_fail_poller && injected(Call::watch) == faults_before; ++seed) {
+    CAPTURE(seed);
+    REQUIRE(seed < first_seed() + 1000);
+    std::optional<Injection> injection(std::in_place, seed, std::vector{Kind::no_watch});
     const net::Server server =
         net::serve(context, {}, [](const net::Socket& socket) { socket.end("Hi"); }).get();
     support::catch_up(context);
@@ -335,7 +337,9 @@ TEST_CASE("what needs a thread or a poller works, or says that the system refuse
   };
   for (std::uint64_t round = 0; round < least_rounds() || !has_each_failed(); ++round) {
     REQUIRE(round < least_rounds() + 1000);
-    const Injection injection(first_seed() + round, {Kind::no_thread, Kind::no_descriptor, Kind::no_watch});
+    const std::uint64_t seed = first_seed() + round;
+    CAPTURE(seed);
+    const Injection injection(seed, {Kind::no_thread, Kind::no_descriptor, Kind::no_watch});
     attempt("log", [] { const gyre::log::BufferedSink buffered; });
     attempt("runtime", [&] {
       Runtime runtime({.loops = 2, .workers = 4, .waiting = Waiting::block});
@@ -363,16 +367,17 @@ TEST_CASE("what needs a thread or a poller works, or says that the system refuse
 
 TEST_CASE("a pool that cannot grow warns once, and runs every job") {
   constexpr int size = 4;
-  const std::uint64_t earlier_refusals = injected(Kind::no_thread);
-  for (std::uint64_t round = 0; injected(Kind::no_thread) == earlier_refusals; ++round) {
-    REQUIRE(round < 1000);
+  for (std::uint64_t seed = first_seed(), refusals = 0; refusals < 2; ++seed) {
+    CAPTURE(seed);
+    REQUIRE(seed < first_seed() + 1000);
+    const std::uint64_t earlier_refusals = injected(Kind::no_thread);
     support::CapturedLog log;
     support::Signal all_queued;
     {
       Runtime runtime({.loops = 1, .workers = size, .waiting = Waiting::block});
       const Context context = runtime.get_or_create_context();
       context.execute_blocking([] {}).get();
-      const Injection injection(first_seed() + round, {Kind::no_thread});
+      const Injection injection(seed, {Kind::no_thread});
       std::vector<Future<>> jobs;
       jobs.reserve(size);
       for (int job = 0; job < size; ++job)
@@ -383,7 +388,8 @@ TEST_CASE("a pool that cannot grow warns once, and runs every job") {
       all_queued.set();
       for (Future<>& job : jobs) job.get();
     }
-    CHECK(log.count("goes on with") == (injected(Kind::no_thread) > earlier_refusals ? 1 : 0));
+    refusals = injected(Kind::no_thread) - earlier_refusals;
+    CHECK(log.count("goes on with") == (refusals > 0 ? 1 : 0));
   }
 }
 
