@@ -103,10 +103,6 @@ void __tsan_vptr_update(void** address, void* /*value*/) {
   note_access(address, sizeof(void*), Use::write, CALLER);
 }
 
-void __tsan_atomic_thread_fence(Order order) {
-  if (const Run::Call run; run) run->fence(order);
-}
-
 void* __tsan_memset(void* target, int value, std::size_t size) {
   note_access(target, size, Use::write, CALLER);
   return std::memset(target, value, size);

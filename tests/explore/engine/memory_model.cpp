@@ -24,7 +24,7 @@ void merge(auto& clock, const auto& other) noexcept {
 MemoryModel::MemoryModel() {
   footprints_.reserve(buckets_.size());
   footprints_.emplace_back();
-  for (std::size_t thread = 0; thread < most_threads; ++thread) threads_[thread].past[thread] = 1;
+  for (std::size_t thread = 0; thread < most_threads; ++thread) pasts_[thread][thread] = 1;
 }
 
 const MemoryModel::Access* MemoryModel::access(const void* address, std::size_t size, Access access) {
@@ -40,7 +40,7 @@ const MemoryModel::Access* MemoryModel::access(const void* address, std::size_t 
 }
 
 const MemoryModel::Access* MemoryModel::access_word(std::uintptr_t word, unsigned bytes, Access access) {
-  const Clock& past = threads_[access.thread].past;
+  const Clock& past = pasts_[access.thread];
   std::uint32_t& bucket = buckets_[word / word_size % buckets_.size()];
   Footprint* own = nullptr;
   for (std::uint32_t index = bucket; index != 0; index = footprints_[index].next) {
@@ -71,7 +71,7 @@ void MemoryModel::meet_atomic(const void* atomic, std::uint64_t value) {
 
 std::size_t MemoryModel::visible_values(std::size_t thread, const void* atomic, Order order) const {
   const std::vector<Value>& history = histories_.at(atomic);
-  const Time ordered_by = order == Order::seq_cst ? seq_cst_time_ : threads_[thread].last_seq_cst_fence;
+  const Time ordered_by = order == Order::seq_cst ? seq_cst_time_ : 0;
   const auto oldest = std::find_if(history.rbegin(), history.rend() - 1, [&](const Value& value) {
     return value.ordered_at <= ordered_by || is_in_past(thread, value);
   });
@@ -81,8 +81,7 @@ std::size_t MemoryModel::visible_values(std::size_t thread, const void* atomic, 
 std::uint64_t MemoryModel::load(std::size_t thread, const void* atomic, Order order, std::size_t age) {
   std::vector<Value>& history = histories_.at(atomic);
   Value& value = history[history.size() - 1 - age];
-  Thread& self = threads_[thread];
-  merge(acquires(order) ? self.past : self.for_acquire_fence, value.released);
+  if (acquires(order)) merge(pasts_[thread], value.released);
   see(thread, value, order);
   return value.bits;
 }
@@ -90,45 +89,28 @@ std::uint64_t MemoryModel::load(std::size_t thread, const void* atomic, Order or
 void MemoryModel::store(std::size_t thread, const void* atomic, Order order, std::uint64_t value,
                         bool is_modification) {
   std::vector<Value>& history = histories_.at(atomic);
-  Thread& self = threads_[thread];
-  Value stored{.bits = value, .released = releases(order) ? self.past : self.at_release_fence};
+  Value stored{.bits = value, .released = releases(order) ? pasts_[thread] : Clock{}};
   if (is_modification) merge(stored.released, history.back().released);
   see(thread, history.emplace_back(stored), order);
-  ++self.past[thread];
-}
-
-void MemoryModel::fence(std::size_t thread, Order order) {
-  Thread& self = threads_[thread];
-  if (acquires(order)) merge(self.past, self.for_acquire_fence);
-  if (releases(order)) self.at_release_fence = self.past;
-  ++self.past[thread];
-  if (order != Order::seq_cst) return;
-  self.last_seq_cst_fence = ++seq_cst_time_;
-  for (auto& [atomic, history] : histories_) {
-    for (Value& value : history) {
-      if (is_in_past(thread, value)) value.ordered_at = std::min(value.ordered_at, seq_cst_time_);
-    }
-  }
+  ++pasts_[thread][thread];
 }
 
 void MemoryModel::release(std::size_t thread, const void* key) {
-  merge(released_[key], threads_[thread].past);
-  ++threads_[thread].past[thread];
+  merge(released_[key], pasts_[thread]);
+  ++pasts_[thread][thread];
 }
 
-void MemoryModel::acquire(std::size_t thread, const void* key) {
-  merge(threads_[thread].past, released_[key]);
-}
+void MemoryModel::acquire(std::size_t thread, const void* key) { merge(pasts_[thread], released_[key]); }
 
 bool MemoryModel::is_in_past(std::size_t thread, const Value& value) const noexcept {
   for (std::size_t other = 0; other < most_threads; ++other) {
-    if (value.first_seen[other] != 0 && value.first_seen[other] <= threads_[thread].past[other]) return true;
+    if (value.first_seen[other] != 0 && value.first_seen[other] <= pasts_[thread][other]) return true;
   }
   return false;
 }
 
 void MemoryModel::see(std::size_t thread, Value& value, Order order) noexcept {
-  if (value.first_seen[thread] == 0) value.first_seen[thread] = threads_[thread].past[thread];
+  if (value.first_seen[thread] == 0) value.first_seen[thread] = pasts_[thread][thread];
   if (order == Order::seq_cst) value.ordered_at = std::min(value.ordered_at, ++seq_cst_time_);
 }
 

@@ -8,7 +8,8 @@
 // past.
 //
 // All that this allows, C++ allows. It leaves out two things: a load never gives a value that is stored later
-// in the run, and the stores to one atomic take effect in the order in which they ran.
+// in the run, and the stores to one atomic take effect in the order in which they ran. It has no fences, so a
+// program with one does not link.
 
 #include <tests/explore/engine/address_space.hpp>
 
@@ -48,8 +49,6 @@ class MemoryModel {
   /// The write of a read-modify-write also passes on what the value before it released.
   void store(std::size_t thread, const void* atomic, Order order, std::uint64_t value, bool is_modification);
 
-  void fence(std::size_t thread, Order order);
-
   /// For locks and the like: each release comes before the later acquires of its key.
   void release(std::size_t thread, const void* key);
   void acquire(std::size_t thread, const void* key);
@@ -59,13 +58,6 @@ class MemoryModel {
   using Clock = std::array<Time, most_threads>;
 
   static constexpr Time never = UINT32_MAX;
-
-  struct Thread {
-    Clock past{};
-    Clock at_release_fence{};
-    Clock for_acquire_fence{};
-    Time last_seq_cst_fence = 0;
-  };
 
   struct Value {
     std::uint64_t bits;
@@ -87,7 +79,7 @@ class MemoryModel {
   [[nodiscard]] bool is_in_past(std::size_t thread, const Value& value) const noexcept;
   void see(std::size_t thread, Value& value, Order order) noexcept;
 
-  std::array<Thread, most_threads> threads_;
+  std::array<Clock, most_threads> pasts_{};
   Time seq_cst_time_ = 0;
   std::unordered_map<const void*, std::vector<Value>> histories_;
   std::unordered_map<const void*, Clock> released_;

@@ -133,11 +133,6 @@ void Run::write(const Step& step, Target target, Order order, std::uint64_t valu
   if (prints_steps_) print(step, fmt::format("writes {:#x}", value));
 }
 
-void Run::fence(Order order) {
-  offer_switch();
-  if (model_) model_->fence(scheduler_.current(), order);
-}
-
 std::size_t Run::start_thread(void* (*body)(void*), void* argument) {
   const std::size_t started = scheduler_.start([this, body, argument] {
     Thread& thread = threads_[scheduler_.current()];

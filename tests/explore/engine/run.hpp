@@ -75,7 +75,6 @@ class Run {
   std::uint64_t load(Target target, Order order);
   void store(Target target, Order order, std::uint64_t value);
   std::uint64_t modify(Target target, Order order, Order on_failure, const Change& change);
-  void fence(Order order);
 
   // Threads. A lock is a byte that is zero while it is free.
 
