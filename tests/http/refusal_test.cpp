@@ -212,7 +212,9 @@ TEST_CASE("the number of headers is limited") {
   for (std::size_t count = 1; count < gyre::http::ServerOptions().max_headers; ++count)
     beside_host += "A: b\r\n";
   CHECK(site.connect().ask(get("/", beside_host)).status == 200);
-  check_refused(site, {get("/", beside_host + "A: b\r\n")}, 431);
+  std::string far_past = beside_host;
+  for (int count = 0; count < 5000; ++count) far_past += "A: b\r\n";
+  check_refused(site, {get("/", beside_host + "A: b\r\n"), get("/", far_past)}, 431);
 }
 
 TEST_CASE("extensions and trailers are limited like a head") {

@@ -8,7 +8,8 @@ suites += {'stress': {
     compile_args: poller == 'epoll' ? '-DPOLLER_IS_EPOLL' : [],
     dependencies: gyre_http,
   ),
-  'tests': ['fault', 'soak'],
+  # A sanitizer's shadow of memory would break any cap.
+  'tests': ['fault', 'soak'] + (get_option('b_sanitize') == 'none' ? ['limits'] : []),
   'parts': {
     'fault': ['stress/fault_rounds.cpp', 'stress/faults.cpp'],
     'soak': ['stress/soak_clients.cpp', 'stress/soak_servers.cpp'],
