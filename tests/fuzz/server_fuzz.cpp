@@ -53,22 +53,28 @@ Future<> answer(const gyre::Context& context, Request request, Seen& seen) {
   response.end(body);
 }
 
-void require_plain_reading(std::string_view input, const std::deque<Seen>& requests) {
+/// Gives whether input is left that the server must refuse, or close before.
+bool require_plain_reading(std::string_view input, const std::deque<Seen>& requests) {
+  bool may_go_on = true;
   for (const Seen& seen : requests) {
     input.remove_prefix(std::min(input.find_first_not_of("\r\n"), input.size()));
     std::optional<Message> request = Message::take_head(input);
     require(request.has_value());
     require_same(request->start_line, seen.line);
     require_same(to_text(request->fields), seen.fields);
+    const std::size_t after_head = input.size();
     const bool is_whole = request->take_request_body(input);
     require(is_whole || (!seen.content && &seen == &requests.back()));
     if (seen.content) require_same(content_of(request->body, request->trailers), *seen.content);
+    // A body that is skipped may end the connection, once its request has been answered.
+    may_go_on = is_whole && (seen.content || input.size() == after_head);
   }
+  return may_go_on && input.find_first_not_of("\r\n") != std::string_view::npos;
 }
 
 /// Leaves out what may differ by rights: the date, a 100 for a body that has come already, and which of a
 /// head's faults is named.
-std::string describe_responses(std::string_view output, const std::deque<Seen>& requests) {
+std::string describe_responses(std::string_view output, const std::deque<Seen>& requests, bool must_close) {
   std::string text;
   std::size_t answered = 0;
   while (!output.empty()) {
@@ -87,8 +93,9 @@ std::string describe_responses(std::string_view output, const std::deque<Seen>& 
     std::erase_if(response->fields, [](const auto& field) { return is_called(field, "date"); });
     text += fmt::format("{}\n{}{}\n", response->start_line, to_text(response->fields), response->body);
     ++answered;
+    must_close = must_close && !is_last;
   }
-  require(answered == requests.size());
+  require(answered == requests.size() && !must_close);
   return text;
 }
 
@@ -112,8 +119,8 @@ class Servers {
     client.finish();
     require(client.has_ended());
     rig_.require_no_connections();
-    require_plain_reading(input, seen_);
-    return describe_responses(client.take_received(), seen_);
+    const bool has_rest = require_plain_reading(input, seen_);
+    return describe_responses(client.take_received(), seen_, has_rest);
   }
 
  private:

@@ -302,7 +302,8 @@ class Caller {
   Future<> stop_sending(net::Socket socket, Id id, Kind route) {
     const std::string request = request_text(id, route, "1.1");
     socket.write(request.substr(0, split_point(request)));
-    co_await socket.read_all().result();
+    const Result<std::string> ending = co_await socket.read_all().result();
+    if (!ending && ending.error().code() != Errc::closed) ending.error().raise();
   }
 
   Future<> stop_reading(net::Socket socket, Id id, Kind route) {
