@@ -1,6 +1,7 @@
 #include <http/exchange.hpp>
 
 #include <gyre/log.hpp>
+#include <http/decoding.hpp>
 #include <http/failure.hpp>
 #include <http/fields.hpp>
 #include <http/gzip.hpp>
@@ -98,10 +99,8 @@ std::string_view Exchange::field_lines() const noexcept {
   return text().substr(line_size_, size_ - line_size_ - crlf.size());
 }
 
-/// Without the query, which may hold secrets.
-std::string Exchange::describe() const {
-  return fmt::format("{} {}", method(), target().substr(0, target().find('?')));
-}
+/// Without the query and an absolute target's authority, which may hold secrets.
+std::string Exchange::describe() const { return fmt::format("{} {}", method(), split_target(target()).path); }
 
 void Exchange::report(const Error& error) const noexcept { detail::report(&context(), error, describe()); }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,7 +17,7 @@ struct Pattern {
   explicit Pattern(std::string_view source);
 
   std::string text;     ///< With no slash at its end, so empty for the root.
-  std::string outline;  ///< The same, with each literal segment left empty.
+  std::string outline;  ///< With the literal segments left empty, which is all that `Request::param` needs.
   int segments = 0;
   bool has_variables = false;
   bool has_wildcard = false;
@@ -90,7 +91,8 @@ class RouteTable {
 
   static const HttpRoute* route_for(std::string_view method, const HttpRoutes& routes) noexcept {
     for (const HttpRoute* route : routes) {
-      if (std::ranges::equal(route->method, method, std::equal_to<>())) [[likely]]  // too short for memcmp
+      // A method is too short to repay a call of memcmp.
+      if (std::ranges::equal(route->method, method, std::equal_to<>())) [[likely]]
         return route;
     }
     return stand_in_for(method, routes);

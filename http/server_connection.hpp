@@ -93,8 +93,8 @@ class ServerConnection final : public MessageConnection {
 
   Expecting expecting_ = Expecting::head;
 
-  // Of the latest request. Were those from its head side by side, one wide load would copy them, and would
-  // stall on the parser's narrow stores.
+  // Of the latest request. Were the four flags from its head all in a row, one wide load would copy them, and
+  // would stall on the parser's narrow stores.
   bool keeps_alive_ = false;
   bool is_answering_ = false;
   bool is_http_1_0_ = false;

@@ -85,13 +85,13 @@ TEST_CASE("a handler that throws is reported, and the client gets a 500 with no 
   CHECK(site.failures.wait_for("secret", 4));
 }
 
-TEST_CASE("the log names the request that has failed, without its query") {
+TEST_CASE("the log names the request that has failed, without its secrets") {
   support::CapturedLog log;
   const Site site(each_context_kind());
   site.context.on_exception({});
   catch_up(site.context);
   Client client = site.connect_to([](const Request& /*request*/) { throw std::runtime_error("broken"); });
-  CHECK(client.ask(get("/a?key=secret")).status == 500);
+  CHECK(client.ask(get("http://me:secret@test/a?key=secret")).status == 500);
   CHECK(log.wait_for("Unhandled failure of GET /a in support::Scripted (deployment 1): broken"));
 }
 

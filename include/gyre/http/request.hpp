@@ -151,6 +151,7 @@ class Request {
 
 namespace gyre::detail {
 
+/// Refuses a handler that returns text or JSON, directly or in a future.
 template <class F, class... Args>
 constexpr void check_handler_value() noexcept {
   using Value = ValueOf<F, const Args&...>;
