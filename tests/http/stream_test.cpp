@@ -96,7 +96,9 @@ TEST_CASE("a stream that cannot be completed never looks complete") {
 
 TEST_CASE("a body of any size streams both ways, and its reader sets the pace") {
   const Site site(each_context_kind());
-  const int port = gyre::http::serve(site.context, {.max_body = 10}, echo).get().port();
+  // Left to itself, the kernel may make room for the whole body.
+  const gyre::http::ServerOptions options{.socket = {.receive_buffer = 128 * 1024}, .max_body = 10};
+  const int port = gyre::http::serve(site.context, options, echo).get().port();
   Client client(port);
   const std::string body = pattern(2 * huge);
   client.send(post_head("/", body.size()));

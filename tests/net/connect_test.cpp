@@ -1,6 +1,7 @@
 // Resolving and connecting. This program has a resolver of its own for the names that end in `.test`.
 
 #include <tests/net/host.hpp>
+#include <tests/support/held_port.hpp>
 
 #include <dlfcn.h>
 #include <netdb.h>
@@ -61,8 +62,10 @@ TEST_CASE("an address that does not answer holds the next up for a moment, and o
   if (!has_ipv6()) return;
   Host host(each_context_kind());
   const std::vector<SocketAddress> order = gyre::net::resolve(host.context, "both.test", 1).get();
+  const HeldPort held;  // so that no other program has its number on 127.0.0.1
   // With the cap reached and the backlog full, Linux drops what comes.
-  const int port = host.listen({.host = order[0].host(), .listen = {.backlog = 0}, .max_connections = 1});
+  const int port = host.listen(
+      {.port = held.number(), .host = order[0].host(), .listen = {.backlog = 0}, .max_connections = 1});
   const Socket accepted = host.connect({.port = port, .host = order[0].host()}).get();
   const Socket its_peer = host.accepted();
   const Socket in_backlog = host.connect({.port = port, .host = order[0].host()}).get();

@@ -170,7 +170,8 @@ TEST_CASE("closing with unread input still delivers all that was written") {
   Host host(each_context_kind());
   Client client(host.serve([](const Socket& socket) { socket.write(pattern(2'000'000)); }));
   for (std::size_t read = 0; read < 2'000'000; read += 100'000) {
-    client.offer("chatter that nobody reads");
+    // Once the rest fits in the client's buffer, the server may close.
+    if (read < 1'500'000) client.offer("chatter that nobody reads");
     REQUIRE(client.read(100'000) == pattern(2'000'000).substr(read, 100'000));
   }
   CHECK(client.is_at_end());

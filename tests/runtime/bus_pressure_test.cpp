@@ -17,7 +17,9 @@ struct WithSlowConsumer {
   gyre::ManualClock clock;
   CapturedLog log;
   Journal journal;
-  gyre::Runtime runtime{{.loops = 2, .clock = clock, .grace = 1s}};
+  // A million messages take long under a sanitizer.
+  gyre::Runtime runtime{
+      {.loops = 2, .clock = clock, .checker = {.enabled = false}, .grace = 1s, .deadline = 3 * patience}};
   gyre::Context context = deploy_context(runtime, each_context_kind());
   const gyre::Bus& bus = runtime.bus();
 

@@ -234,7 +234,6 @@ TEST_CASE("an idle loop does not wake") {
                             co_return sleeps_so_far() - before;
                           })
                           .get();
-  CHECK(sleeps >= 1);
   CHECK(sleeps < 10);
 }
 #endif

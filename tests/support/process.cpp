@@ -118,6 +118,9 @@ void Process::wait_for_handler(int signal) const {
 
 void Process::send(int signal) const {
   if (id_ == 0 || ::kill(id_, signal) != 0) fail("has ended");
+  // Its other threads run on until one of them has taken the signal.
+  siginfo_t change{};
+  if (signal == SIGSTOP) ::waitid(P_PID, static_cast<id_t>(id_), &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 std::string Process::wait() {

@@ -26,7 +26,11 @@ std::size_t open_descriptors() {
     reinterpret_cast<void (*)()>(finish_closing)();
   }
   std::size_t count = 0;
-  for (int number = 0; number < 4096; ++number) count += ::fcntl(number, F_GETFD) != -1 ? 1U : 0U;
+  for (int number = 0; number < 4096; ++number) {
+    const int flags = ::fcntl(number, F_GETFD);
+    // UBSan's pipe comes and goes on any thread. Unlike Gyre's descriptors, it is not closed on exec.
+    if (flags != -1 && (!needs_spare_descriptors || (flags & FD_CLOEXEC) != 0)) ++count;
+  }
   return count;
 }
 
