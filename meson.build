@@ -1,20 +1,24 @@
 project('gyre', 'cpp', 'c',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'default_library=static',
-                    'pkgconfig.relocatable=true'],
+  default_options: ['buildtype=release', 'warning_level=3', 'default_library=static', 'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
 public_headers = include_directories('include')
 private_headers = include_directories('.')
 
+# Debian 12's Meson does not know these standards as `cpp_std` and `c_std`.
+cpp_standard = '--std=c++23'
+add_project_arguments(cpp_standard, language: 'cpp')
+add_project_arguments('--std=c23', language: 'c')
+
 # The header holds the list of supported compilers, so that programs built without Meson meet it too.
 if not cpp.compiles('#include <gyre/detail/toolchain.hpp>', include_directories: public_headers,
-                    args: '-std=c++20', name: 'supported compiler')
-  error('''Gyre needs Clang 17+, Apple Clang 16+ or GCC 13+, and this is @0@ @1@.
-Run `scripts/dev run`, which installs and picks one, or name one yourself in a new build folder:
-  CC=clang-19 CXX=clang++-19 meson setup build'''.format(cpp.get_id(), cpp.version()))
+                    args: cpp_standard, name: 'supported compiler')
+  error('''Gyre needs GCC 16+, Apple Clang 17+, or Clang 20+ with libc++ or GCC 16's library, and this is @0@ @1@.
+Run `scripts/dev run`, which picks one, or name one yourself in a new build folder:
+  CC=gcc-16 CXX=g++-16 meson setup build'''.format(cpp.get_id(), cpp.version()))
 endif
 
 add_project_arguments(

@@ -32,7 +32,7 @@ class BufferedBody final : public DataHandler {
   void expect(std::uint64_t length) noexcept { length_ = length; }
 
   Future<> call(const Piece& piece) noexcept override {
-    constexpr std::size_t well_under_way = std::size_t{16} * 1024;
+    constexpr std::size_t well_under_way = 16UZ * 1024;
     if (piece.bytes.size() >= well_under_way && bytes_.capacity() < length_ && credit_.resize(length_))
       bytes_.reserve(length_);
     append_to_body(bytes_, piece.bytes, length_);

@@ -34,7 +34,7 @@ constexpr bool is_control(char c) noexcept { return static_cast<unsigned char>(c
 constexpr std::array<bool, 256> is_plain = [] {
   std::array<bool, 256> table{};
   for (char c = '!'; c <= '~'; ++c)
-    table[static_cast<unsigned char>(c)] = std::string_view("/%?#").find(c) == std::string_view::npos;
+    table[static_cast<unsigned char>(c)] = !std::string_view("/%?#").contains(c);
   return table;
 }();
 
@@ -78,14 +78,14 @@ std::string_view plain_path(std::string_view target) noexcept {
 Result<std::string> decode_path(std::string_view path) {
   if (path == "*") return std::string(path);
   if (!path.starts_with('/')) return bad_input("the path does not start with a slash");
-  if (path.find('#') != std::string_view::npos) return bad_input("the path has a fragment");
+  if (path.contains('#')) return bad_input("the path has a fragment");
   std::string decoded;
   for (std::string_view rest = path; !rest.empty();) {
     const Result<std::string> result = decode_text(take_segment(rest), Plus::itself, "the path");
     if (!result) return result.error();
     const std::string& segment = result.value();
     if (segment == "." || segment == "..") return bad_input("the path has a . or .. segment");
-    if (segment.find('/') != std::string::npos) return bad_input("the path has an escaped slash");
+    if (segment.contains('/')) return bad_input("the path has an escaped slash");
     if (std::ranges::any_of(segment, is_control)) return bad_input("the path has a control character");
     if (!segment.empty() || rest.empty()) decoded.append(1, '/').append(segment);
   }

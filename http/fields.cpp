@@ -20,7 +20,7 @@ constexpr std::array<std::uint8_t, 256> allowed = [] {
   for (std::size_t byte = 0; byte < table.size(); ++byte) {
     const char c = to_lower(static_cast<char>(byte));
     const auto is_in = [c](std::string_view marks) {
-      return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || marks.find(c) != std::string_view::npos;
+      return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || marks.contains(c);
     };
     if (is_in("!#$%&'*+-.^_`|~")) table[byte] |= in_name;
     if (is_in("!$%&'()*+-.;=_~")) table[byte] |= in_host;  // a comma would make it two hosts to a proxy

@@ -27,7 +27,7 @@ void mark_gzipped(ResponseHead& head);
 class GzipEncoder {
  public:
   /// The most that one step compresses.
-  static constexpr std::size_t slice = std::size_t{32} * 1024;
+  static constexpr std::size_t slice = 32UZ * 1024;
 
   /// All of `bytes` at once.
   static std::string encode(std::string_view bytes, int level);

@@ -20,7 +20,7 @@ std::optional<std::time_t> parse_http_date(std::string_view text) {
   for (const char* format :
        {"%a, %d %b %Y %H:%M:%S GMT", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y"}) {
     // With a mark behind it, a text that stops early cannot pass for a whole date.
-    std::istringstream input(std::string(text) + '\n');
+    std::istringstream input(fmt::format("{}\n", text));
     input.imbue(std::locale::classic());
     std::tm parts{};
     if (!(input >> std::get_time(&parts, format)) || input.get() != '\n') continue;

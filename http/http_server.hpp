@@ -31,7 +31,7 @@ class HttpServer final : public ServerCore {
   std::shared_ptr<BufferBudget> budget_ = std::make_shared<BufferBudget>(options_.max_buffered);
 
   /// The room that bodies may take on their clients' word alone.
-  std::shared_ptr<BufferBudget> credit_ = std::make_shared<BufferBudget>(std::size_t{64} * 1024 * 1024);
+  std::shared_ptr<BufferBudget> credit_ = std::make_shared<BufferBudget>(64UZ * 1024 * 1024);
 };
 
 }  // namespace gyre::detail

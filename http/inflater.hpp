@@ -30,7 +30,7 @@ class Inflater {
  private:
   z_stream stream_{};
   ByteQueue input_;
-  Buffer output_{std::size_t{64} * 1024};
+  Buffer output_{64UZ * 1024};
   bool was_output_full_ = false;
   bool is_within_member_ = false;
 };

@@ -11,11 +11,11 @@
 // before. This gives the same counts, but the processor can run ahead through a long value.
 
 enum { outside_ranges = _SIDD_UBYTE_OPS | _SIDD_CMP_RANGES | _SIDD_NEGATIVE_POLARITY };
-typedef uint8_t Bytes __attribute__((vector_size(16)));
+typedef uint8_t Bytes [[gnu::vector_size(16)]];
 
 /// How many bytes of `input` come before the first that is in none of the ranges, which are pairs of
 /// `bounds`.
-__attribute__((always_inline)) static inline int count_in_ranges(__m128i bounds, int size, __m128i input) {
+[[gnu::always_inline]] static inline int count_in_ranges(__m128i bounds, int size, __m128i input) {
   if (size > 6) return _mm_cmpestri(bounds, size, input, 16, outside_ranges);  // faster for many ranges
   const Bytes pairs = (Bytes)bounds;
   Bytes is_inside = {0};
@@ -31,7 +31,7 @@ __attribute__((always_inline)) static inline int count_in_ranges(__m128i bounds,
 #undef _mm_cmpestri
 #define _mm_cmpestri(bounds, size, input, input_size, mode)                                   \
   __extension__({                                                                             \
-    _Static_assert((input_size) == 16 && (mode) == outside_ranges, "another kind of search"); \
+    static_assert((input_size) == 16 && (mode) == outside_ranges, "another kind of search"); \
     count_in_ranges(bounds, size, input);                                                     \
   })
 #endif

@@ -16,7 +16,7 @@ class OutgoingBody;
 class MessageConnection : public Connection, public Cached {
  protected:
   /// Input that cannot be handled yet is kept up to this, and then left with the kernel.
-  static constexpr std::size_t unread_mark = std::size_t{64} * 1024;
+  static constexpr std::size_t unread_mark = 64UZ * 1024;
 
   using Connection::Connection;
 

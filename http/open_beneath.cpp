@@ -133,7 +133,7 @@ Result<OpenFile> outcome(int error, OpenFile file, std::string_view path) {
 Result<OpenFile> open_regular(const std::string& path) {
   OpenFile file;
   int error = ENOENT;
-  if (path.find('\0') == std::string::npos) {
+  if (!path.contains('\0')) {
     const bool is_there = uninterrupted([&] { return ::stat(path.c_str(), &file.status); }) == 0;
     error = is_there ? open_seen(AT_FDCWD, path.c_str(), 0, file) : errno;
   }
@@ -142,7 +142,7 @@ Result<OpenFile> open_regular(const std::string& path) {
 
 Result<OpenFile> open_beneath(const std::string& root, std::string_view path) {
   OpenFile file;
-  const int error = path.find('\0') == std::string_view::npos ? Walk(root, path).run(file) : ENOENT;
+  const int error = !path.contains('\0') ? Walk(root, path).run(file) : ENOENT;
   return outcome(error, std::move(file), path);
 }
 

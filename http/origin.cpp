@@ -7,8 +7,7 @@ namespace gyre::detail {
 
 std::optional<Origin> Origin::parse(std::string_view text) noexcept {
   const std::size_t end = text.find("://");
-  if (end == 0 || end == std::string_view::npos || text.find('*') != std::string_view::npos)
-    return std::nullopt;
+  if (end == 0 || end == std::string_view::npos || text.contains('*')) return std::nullopt;
   const std::string_view host = text.substr(end + 3);
   if (host.empty() || !is_host(host)) return std::nullopt;
   return Origin(text.substr(0, end), host);

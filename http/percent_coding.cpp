@@ -38,7 +38,7 @@ std::string percent_encode(std::string_view text, std::string_view also_kept) {
   std::string encoded;
   encoded.reserve(text.size());
   for (const char c : text) {
-    if (is_unreserved(c) || also_kept.find(c) != std::string_view::npos) {
+    if (is_unreserved(c) || also_kept.contains(c)) {
       encoded += c;
     } else {
       fmt::format_to(std::back_inserter(encoded), "%{:02X}", static_cast<std::uint8_t>(c));

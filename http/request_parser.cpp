@@ -12,8 +12,7 @@ namespace {
 constexpr std::array<bool, 256> needs_a_look = [] {
   std::array<bool, 256> table{};
   for (std::size_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte <= ' ' ||
-                  std::string_view(":ceht").find(to_lower(static_cast<char>(byte))) != std::string_view::npos;
+    table[byte] = byte <= ' ' || std::string_view(":ceht").contains(to_lower(static_cast<char>(byte)));
   }
   return table;
 }();

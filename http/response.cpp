@@ -68,7 +68,7 @@ void Response::end(std::string_view body) const {
 void Response::text(std::string_view body) const { end_as<text_type>(exchange_of(*this), body); }
 
 void Response::json(const Json& value) const {
-  constexpr std::size_t most_kept = std::size_t{64} * 1024;
+  constexpr std::size_t most_kept = 64UZ * 1024;
   thread_local std::string scratch;  // so that a small answer allocates nothing
   scratch.clear();
   value.dump_to(scratch);

@@ -38,7 +38,7 @@ std::string_view shown(const Pattern& pattern) noexcept {
 
 Pattern::Pattern(std::string_view source) : text(source) {
   if (!source.starts_with('/')) refuse_pattern(source, "must start with a slash");
-  if (source.find("//") != std::string_view::npos) refuse_pattern(source, "has an empty segment");
+  if (source.contains("//")) refuse_pattern(source, "has an empty segment");
   if (source.find_first_of("%?#") != std::string_view::npos)
     refuse_pattern(source, "must be a decoded path, with no %, query or fragment");
   if (source.find_first_of("{}") != std::string_view::npos)
@@ -54,7 +54,7 @@ Pattern::Pattern(std::string_view source) : text(source) {
       if (segment.size() == 1 || !std::ranges::all_of(segment.substr(1), is_name_char))
         refuse_pattern(source, "must name each parameter with letters, digits and _");
       if (!names.insert(segment).second) refuse_pattern(source, fmt::format("has {} twice", segment));
-    } else if (segment.find('*') != std::string_view::npos) {
+    } else if (segment.contains('*')) {
       if (segment != "*" || !rest.empty())
         refuse_pattern(source, "may have * only as its whole last segment");
       has_wildcard = true;
@@ -176,7 +176,7 @@ template <class F>
 Hooks<F> RouteTable::hooks_for(std::string_view path, Hooks<F> Node::* kind) const {
   Hooks<F> hooks;
   walk(root_, path, [&](const Node& node, bool /*is_whole_path*/) {
-    hooks.insert(hooks.end(), (node.*kind).begin(), (node.*kind).end());
+    hooks.append_range(node.*kind);
     return false;
   });
   std::ranges::sort(hooks, {}, [](const Hook<F>* hook) { return std::pair(hook->rank, hook->order); });

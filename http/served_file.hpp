@@ -11,7 +11,7 @@ namespace gyre::detail {
 /// it.
 struct ServedFile {
   /// Up to this size a file is read whole, and closed.
-  static constexpr std::size_t largest_in_memory = std::size_t{256} * 1024;
+  static constexpr std::size_t largest_in_memory = 256UZ * 1024;
 
   /// Blocks. The type comes from `name`.
   static ServedFile load(OpenFile file, std::string_view name);

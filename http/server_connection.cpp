@@ -193,6 +193,8 @@ void ServerConnection::end_unexpectedly() noexcept {
   advance_soon();
 }
 
+void ServerConnection::on_body_written(std::uint64_t size) noexcept { end_response(size); }
+
 void ServerConnection::stop_reading() noexcept {
   must_linger_ = must_linger_ || expecting_ == Expecting::body;
   expecting_ = Expecting::nothing;

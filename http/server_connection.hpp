@@ -70,7 +70,7 @@ class ServerConnection final : public MessageConnection {
   void on_input(const Piece& piece) noexcept override;
   void read_messages(std::string_view& input) override;
   void decide_next_step(bool was_held_up) noexcept override;
-  void on_body_written(std::uint64_t size) noexcept override { end_response(size); }
+  void on_body_written(std::uint64_t size) noexcept override;
   void on_body_given_up() noexcept override { reading_->buffer = {}; }
   void on_gone(const Error& cause) noexcept override;
   void on_deadline() noexcept override;

@@ -115,10 +115,10 @@ Future<> http::StaticFiles::operator()(const Request& request) const {
 
 http::StaticFiles http::static_files(std::string_view root, StaticOptions options) {
   std::error_code error;
-  if (root.find('\0') != std::string_view::npos || !std::filesystem::is_directory(root, error)) {
+  if (root.contains('\0') || !std::filesystem::is_directory(root, error)) {
     throw Error::from_errno(error ? error.value() : ENOTDIR, fmt::format("serve the files in {:?}", root));
   }
-  if (options.index.starts_with('.') || options.index.find('/') != std::string::npos) {
+  if (options.index.starts_with('.') || options.index.contains('/')) {
     throw Error(Errc::invalid_argument,
                 fmt::format("static_files: the index must be the name of a file that is not hidden, not {:?}",
                             options.index));

@@ -34,11 +34,11 @@ std::string_view up_to(std::string_view text, char mark) noexcept { return text.
 
 /// Gives the fault, or null.
 const char* set_authority(Url& url, std::string_view authority) {
-  if (authority.find('@') != npos) return "credentials belong in an Authorization header";
+  if (authority.contains('@')) return "credentials belong in an Authorization header";
   const bool is_ipv6 = authority.starts_with('[');
   const std::string_view host = authority.substr(0, authority.find(':', is_ipv6 ? authority.find(']') : 0));
   if (host.empty()) return "it has no host";
-  if (!is_host(host) || (is_ipv6 && (!host.ends_with(']') || host.find(':') == npos))) {
+  if (!is_host(host) || (is_ipv6 && (!host.ends_with(']') || !host.contains(':')))) {
     return "its host is neither an address nor a name in ASCII";
   }
   const std::uint16_t usual_port = url.is_secure ? 443 : 80;

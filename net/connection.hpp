@@ -30,10 +30,10 @@ class Connection : public Watcher, public Listed<Connection> {
 
  protected:
   /// Above this much unsent output, a protocol stops producing more.
-  static constexpr std::size_t output_mark = std::size_t{64} * 1024;
+  static constexpr std::size_t output_mark = 64UZ * 1024;
 
   /// From this size on, a system call costs less than a copy.
-  static constexpr std::size_t large_piece = std::size_t{16} * 1024;
+  static constexpr std::size_t large_piece = 16UZ * 1024;
 
   /// It starts to read, and is in `group` until it closes.
   Connection(ConnectionGroup& group, Transport transport);

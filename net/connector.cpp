@@ -35,7 +35,7 @@ class Connector {
  private:
   [[nodiscard]] std::string target() const {
     if (!options_.path.empty()) return options_.path;
-    const bool is_ipv6 = options_.host.find(':') != std::string::npos;
+    const bool is_ipv6 = options_.host.contains(':');
     return is_ipv6 ? fmt::format("[{}]:{}", options_.host, options_.port)
                    : fmt::format("{}:{}", options_.host, options_.port);
   }

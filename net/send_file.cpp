@@ -52,7 +52,7 @@ Step send_once(int socket, int file, off_t offset, std::size_t size) noexcept {
 /// For a fast peer, waiting here costs less than going to the loop and back. The time is earned by what has
 /// been `sent` since `start`, so slow peers cannot tie the threads up.
 bool has_room_soon(int socket, std::chrono::steady_clock::time_point start, std::size_t sent) noexcept {
-  constexpr std::size_t bytes_per_millisecond = std::size_t{512} * 1024;
+  constexpr std::size_t bytes_per_millisecond = 512UZ * 1024;
   const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   const auto left = static_cast<std::int64_t>(sent / bytes_per_millisecond) - spent.count();
   pollfd wanted{.fd = socket, .events = POLLOUT, .revents = 0};

@@ -49,7 +49,7 @@ NativeAddress NativeAddress::as_ipv6(net::SocketAddress address) noexcept {
 
 Result<NativeAddress> NativeAddress::of_path(const std::string& path) {
   sockaddr_un native{};
-  if (path.size() >= sizeof native.sun_path || path.find('\0') != std::string::npos) {
+  if (path.size() >= sizeof native.sun_path || path.contains('\0')) {
     return Error(Errc::invalid_argument,
                  fmt::format("{:?} cannot be the path of a Unix socket, which has at most {} "
                              "bytes and no NUL",

@@ -125,7 +125,7 @@ Result<Descriptor> duplicate_listener(int inherited, std::string_view action) {
 
 Result<std::vector<net::SocketAddress>> look_up(const std::string& host, int port, Lookup kind) {
   const std::string action = fmt::format("resolve {:?}", host);
-  if (host.empty() || host.find('\0') != std::string::npos) {
+  if (host.empty() || host.contains('\0')) {
     return Error(Errc::invalid_argument,
                  action + ": the host must be a name or an address, such as \"0.0.0.0\"");
   }

@@ -13,8 +13,8 @@ namespace {
 // AddressSanitizer can only find a use after free in blocks that are really freed.
 constexpr bool caching = GYRE_ADDRESS_SANITIZER == 0;
 
-constexpr std::size_t batch_bytes = std::size_t{16} * 1024;
-constexpr std::size_t depot_bytes_per_large_class = std::size_t{4} * 1024 * 1024;
+constexpr std::size_t batch_bytes = 16UZ * 1024;
+constexpr std::size_t depot_bytes_per_large_class = 4UZ * 1024 * 1024;
 
 /// Blocks that `malloc` places in a row are 16 bytes apart within their pages, and AMD's processors copy many
 /// times slower between addresses that are so nearly alike.

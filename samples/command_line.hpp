@@ -87,7 +87,7 @@ inline constexpr Flag url_argument{"URL", "", "the server to call",
 /// Throws `std::invalid_argument` at the first word that it cannot use.
 inline Flags parse(const std::vector<std::string>& words, const std::vector<Flag>& known) {
   Flags flags;
-  const bool takes_url = std::ranges::count(known, url_argument.name, &Flag::name) > 0;
+  const bool takes_url = std::ranges::contains(known, url_argument.name, &Flag::name);
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto flag = std::ranges::find(known, std::string_view(*word), &Flag::name);
     if (takes_url && flag == known.end() && url_argument.read(*word, flags)) continue;
@@ -114,7 +114,7 @@ inline void print_usage(std::FILE* stream, std::string_view program, const std::
 inline int main(int argc, char** argv, int (*run)(const Flags&), std::vector<Flag> known = {}) {
   known.push_back(speed_flag);
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (std::ranges::count(words, "--help") > 0) {
+  if (std::ranges::contains(words, "--help")) {
     print_usage(stdout, argv[0], known);
     return 0;
   }

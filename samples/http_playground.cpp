@@ -13,7 +13,7 @@ using gyre::http::Request;
 namespace {
 
 Future<> send_bytes(Request request) {
-  const std::string piece(std::size_t{64} * 1024, 'x');
+  const std::string piece(64UZ * 1024, 'x');
   for (auto left = request.param<std::size_t>("n"); left > 0; left -= std::min(left, piece.size())) {
     co_await request.response().write(std::string_view(piece).substr(0, left));  // waits for a slow client
   }

@@ -11,7 +11,7 @@ from checks import ROOT, Check, run_checks
 
 BLOCK = re.compile(r"^[ \t]*```cpp[ \t]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 # An example may name a value just to show its type.
-FLAGS = ["-std=c++20", "-Iinclude", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-Wno-unused-variable",
+FLAGS = ["-std=c++23", "-Iinclude", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-Wno-unused-variable",
          "-Wno-unused-but-set-variable", "-Wno-unused-parameter", "-Wno-unused-function", "-x", "c++", "-"]
 
 

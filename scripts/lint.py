@@ -32,9 +32,9 @@ def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     unit_of = {(unit.parent / part).resolve(): unit for unit in compiled if "-unity" in unit.name
                for part in re.findall(r"#include<(.*)>", unit.read_text("utf-8"))}
     sources = dict.fromkeys(unit_of.get(path, path) for path in files if path.suffix == ".cpp")
-    # The flags may be meant for GCC. The macros of doctest and Google Benchmark use __COUNTER__.
-    command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-unknown-warning-option",
-               "--extra-arg=-Wno-c2y-extensions", f"--config-file={ROOT / '.clang-tidy'}"]
+    # The macros of doctest and Google Benchmark use __COUNTER__.
+    command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-c2y-extensions",
+               f"--config-file={ROOT / '.clang-tidy'}"]
     merged = ["--checks=-bugprone-suspicious-include", r"--header-filter=\.[ch]pp$"]
     # A source that is not built here gets its neighbours' flags, and is skipped only if it lacks a header.
     return [Check(f"clang-tidy {path.relative_to(ROOT)}",

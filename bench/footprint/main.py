@@ -57,7 +57,7 @@ def stripped_kib(program: Path) -> float:
 
 def seconds_to_compile(compiler: str, source: Path) -> float:
     start = time.perf_counter()
-    output_of("env", "CCACHE_DISABLE=1", *shlex.split(compiler), "-std=c++20", "-O2", f"-I{ROOT / 'include'}",
+    output_of("env", "CCACHE_DISABLE=1", *shlex.split(compiler), "-std=c++23", "-O2", f"-I{ROOT / 'include'}",
               "-c", source, "-o", "/dev/null")
     return time.perf_counter() - start
 

@@ -8,13 +8,13 @@
 namespace bench {
 namespace {
 
-constexpr std::size_t gibibyte = std::size_t{1024} * 1024 * 1024;
+constexpr std::size_t gibibyte = 1024UZ * 1024 * 1024;
 
 void serve_gibibytes(const Traffic& /*traffic*/, const Listening& listening) {
   const Listener listener;
   listening(listener.port);
   const std::string head = fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", gibibyte);
-  const std::string piece(std::size_t{256} * 1024, 'a');
+  const std::string piece(256UZ * 1024, 'a');
   const Descriptor socket{checked(::accept(listener.socket.get(), nullptr, nullptr), "accept")};
   std::array<char, 4096> request{};
   while (::recv(socket.get(), request.data(), request.size(), 0) > 0) {

@@ -16,7 +16,7 @@ bool is_whole_response(std::string_view bytes, std::string_view body) {
   std::string head{bytes.substr(0, head_end + 2)};
   std::ranges::transform(head, head.begin(),
                          [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  const auto has = [&](const std::string& field) { return head.find("\r\n" + field) != std::string::npos; };
+  const auto has = [&](const std::string& field) { return head.contains("\r\n" + field); };
   expect(head.starts_with("http/1.1 200 "), "a response's status is not 200");
   expect(has("date: ") && has("content-type: text/plain") &&
              has("content-length: " + std::to_string(body.size()) + "\r\n"),

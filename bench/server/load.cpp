@@ -52,7 +52,7 @@ Count Load::run(Count requests, Schedule& schedule) {
 }
 
 void Load::learn_reply(Connection& connection) {
-  std::string part(std::size_t{64} * 1024, '\0');
+  std::string part(64UZ * 1024, '\0');
   for (bool is_whole = false; !is_whole;) {
     const std::size_t size = transfer(connection, part);
     is_whole = size > 0 && traffic_.is_whole_reply(model_.append(part, 0, size));

@@ -14,7 +14,7 @@ using Recipient = Call::Recipient;
 using Status = BodyReader::Status;
 
 /// A body that inflates to more than this lets the others have a turn.
-constexpr std::size_t bytes_per_advance = std::size_t{256} * 1024;
+constexpr std::size_t bytes_per_advance = 256UZ * 1024;
 
 /// Whether gzip is the only coding.
 bool is_gzip(std::string_view field_lines) noexcept {
@@ -271,8 +271,8 @@ void ClientConnection::leave_rest_to_reader(const Error& if_short) {
   ByteQueue input = take_unread();
   if (input.empty() && !body_.has_more()) return;
   // A piece may lie in the input, so that is passed over and not consumed.
-  incoming()->go_on_with([input = std::move(input), used = std::size_t{0}, body = std::exchange(body_, {}),
-                          call = call_, if_short]() mutable -> Result<BodyReader::Progress> {
+  incoming()->go_on_with([input = std::move(input), used = 0UZ, body = std::exchange(body_, {}), call = call_,
+                          if_short]() mutable -> Result<BodyReader::Progress> {
     if (used == input.size() && !body.has_more()) return if_short;
     Result<BodyReader::Progress> piece = body.read(input.view().substr(used));
     if (!piece) return call->request().named(piece.error());

@@ -12,7 +12,7 @@ using Kind = Framing::Kind;
 using Field = http::Headers::value_type;
 using Words = std::initializer_list<std::string_view>;
 
-bool is_among(std::string_view word, Words words) noexcept { return std::ranges::count(words, word) > 0; }
+bool is_among(std::string_view word, Words words) noexcept { return std::ranges::contains(words, word); }
 
 /// A name that ends in a hyphen stands for all that start with it.
 bool is_called(const Field& field, Words names) noexcept {

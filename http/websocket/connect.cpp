@@ -16,7 +16,7 @@ namespace {
 
 using Options = http::WebSocketClientOptions;
 
-constexpr std::size_t max_head = std::size_t{64} * 1024;
+constexpr std::size_t max_head = 64UZ * 1024;
 
 bool is_the_handshakes(std::string_view name) noexcept {
   using Names = std::initializer_list<std::string_view>;
@@ -102,7 +102,7 @@ class Opening final : public Connection, public Cached {
     if (joined_field(lines, accept_field) != accept_) return "the server's Sec-WebSocket-Accept is wrong";
     if (!joined_field(lines, extensions_field).empty())
       return "the server chose an extension that was not offered";
-    if (protocol.empty() || std::ranges::count(offered_, protocol) > 0) return nullptr;
+    if (protocol.empty() || std::ranges::contains(offered_, protocol)) return nullptr;
     return "the server chose a subprotocol that was not offered";
   }
 

@@ -14,7 +14,7 @@ namespace gyre::log {
 /// The settings of a `BufferedSink`.
 struct BufferOptions {
   /// The bytes of lines that may wait, beside as many that are being written. At least 1 KiB.
-  std::size_t capacity = std::size_t{1024} * 1024;
+  std::size_t capacity = 1024UZ * 1024;
   /// How long the destructor waits for the lines that are left.
   Duration patience = std::chrono::seconds(5);
 };

@@ -125,14 +125,10 @@ class Future {
   /// As a move, but this can still cancel.
   Future hand_over() noexcept {
     if (holds_ == Holds::sight) return detail::consumed_error();
-    const bool keeps_sight = !is_ready();
-    Future taken = std::move(*this);
-    if (keeps_sight) {
-      operation_ = taken.operation_;
-      operation_->retain();
-      holds_ = Holds::sight;
-    }
-    return taken;
+    if (is_ready()) return std::move(*this);
+    operation_->retain();
+    holds_ = Holds::sight;
+    return Future(*operation_);
   }
 
   void move_from(Future& other) noexcept {

@@ -44,10 +44,10 @@ struct Options {
   /// How long a server may take to accept a connection or a write, and how often it is pinged.
   Duration server_timeout = std::chrono::seconds(5);
   /// With this many bytes waiting for the server, senders' futures wait for room.
-  std::size_t mark = std::size_t{1} << 20U;
+  std::size_t mark = 1UZ << 20U;
   /// With this many waiting, more are refused with `Errc::overloaded`. It also bounds, for each address, the
   /// bytes that have arrived and wait to be decoded.
-  std::size_t limit = std::size_t{64} << 20U;
+  std::size_t limit = 64UZ << 20U;
 };
 
 /// A node's state, and the messages that it knows were lost with no future to say so. Each loss is logged

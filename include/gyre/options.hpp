@@ -81,7 +81,7 @@ struct WarmUpOptions {
   int workers = std::numeric_limits<int>::max();
   /// The bytes to hold ready for messages, timers, coroutine frames and buffers, in equal shares for each
   /// size.
-  std::size_t memory = std::size_t{16} * 1024 * 1024;
+  std::size_t memory = 16UZ * 1024 * 1024;
 };
 
 /// The settings of a `Runtime`.

@@ -72,7 +72,7 @@ natsStatus pass_as_message(natsStatus (*call)(natsConnection*, natsMsg*), natsCo
 
 void MessageBin::add(OwnedMessage message) {
   constexpr std::size_t bytes_beside_payload = 256;
-  constexpr std::size_t most_bytes = std::size_t{64} << 10U;
+  constexpr std::size_t most_bytes = 64UZ << 10U;
   bytes_ += bytes_beside_payload + payload_of(*message).size();
   messages_.push_back(std::move(message));
   if (bytes_ < most_bytes) return;

@@ -24,7 +24,7 @@ constexpr Part seed{.name = "user's seed", .opening = "SU"};
 
 /// Empty after a failure, whose words it leaves in `complaint` for the client to free.
 std::string read_part(Part part, const void* path, char** complaint) noexcept try {
-  constexpr std::size_t largest_file = std::size_t{1} << 20U;
+  constexpr std::size_t largest_file = 1UZ << 20U;
   constexpr std::size_t shortest_part = 58;  // a seed, so that no word of the remarks is taken for one
   const std::string& name = *static_cast<const std::string*>(path);
   std::istringstream words(read_whole_file(name, fmt::format("read {:?}", name), largest_file).value());

@@ -82,7 +82,7 @@ Result<> Registrar::wait_for_servers() try {
   std::vector<ServerUrl> servers = discovered_servers(connection_);
   const std::size_t discovered = servers.size();
   for (ServerUrl& server : servers) server.credentials = settings.servers.front().credentials;
-  servers.insert(servers.end(), settings.servers.begin(), settings.servers.end());
+  servers.append_range(settings.servers);
   const std::string own = place_of(connection_);
   for (std::size_t index = 0; index < servers.size() && servers.size() > 1; ++index) {
     if (node_.outbox().has_stopped_waiting()) return Error(Errc::closed, node_.cause_of_end());

@@ -116,7 +116,7 @@ Headers decode_headers(std::span<const Field> fields) {
   if (const auto ours = std::ranges::find_if(fields, is_ours); ours != fields.end()) {
     for (std::string_view rest = ours->value; !rest.empty();) {
       std::string_view entry = take_until(rest, '&');
-      if (entry.find('=') == std::string_view::npos) throw malformed_headers("an entry without =");
+      if (!entry.contains('=')) throw malformed_headers("an entry without =");
       const std::string_view name = take_until(entry, '=');
       add(unescape(name), unescape(entry));
     }

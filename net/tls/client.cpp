@@ -110,7 +110,7 @@ class MaterialCache {
 
 /// Has OpenSSL verify `host`, and ask for it unless it is an address (RFC 6066, section 3).
 bool expect_host(SSL* session, std::string host) {
-  if (host.find('\0') != std::string::npos) return false;
+  if (host.contains('\0')) return false;
   X509_VERIFY_PARAM* check = SSL_get0_param(session);
   const std::string without_zone = host.substr(0, host.find('%'));
   if (X509_VERIFY_PARAM_set1_ip_asc(check, without_zone.c_str()) == 1) return true;

@@ -12,7 +12,7 @@ namespace gyre::detail {
 namespace {
 
 /// Many times the bundle of all public authorities.
-constexpr std::size_t largest_file = std::size_t{16} * 1024 * 1024;
+constexpr std::size_t largest_file = 16UZ * 1024 * 1024;
 
 /// OpenSSL's own would ask the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*user*/) { return -1; }
@@ -39,7 +39,7 @@ std::string plain_lines(const PemFile& file, std::string_view text) {
     text.remove_prefix(static_cast<std::size_t>(end));
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     if (line.empty() || line.starts_with('#')) continue;
-    if (line.find("--BEGIN ") != std::string_view::npos || line.find("--END ") != std::string_view::npos) {
+    if (line.contains("--BEGIN ") || line.contains("--END ")) {
       if (!is_marker(line, "-----BEGIN ") && !is_marker(line, "-----END ")) {
         file.refuse(fmt::format(
             "line {}: BEGIN and END each need a line of their own, with five dashes on each side", number));
@@ -64,7 +64,7 @@ Owned<EVP_PKEY> parse_key(const PemFile& file) {
   Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(source_of(file).get(), nullptr, no_passphrase, nullptr));
   ERR_clear_error();
   if (key) return key;
-  const bool has_passphrase = file.content.find("ENCRYPTED") != std::string::npos;
+  const bool has_passphrase = file.content.contains("ENCRYPTED");
   file.refuse(has_passphrase ? "it needs a passphrase" : "it holds no valid private key in PEM form");
 }
 
@@ -75,12 +75,11 @@ PemFile PemFile::read(const std::string& path, const char* role) {
   PemFile file{.name = fmt::format("{} {}", role, path), .content = {}};
   const std::string text = read_whole_file(path, file.name, largest_file).value();
   // Only a part may be, if it was appended with another tool.
-  if (text.find(std::string_view("-\0-\0-", 5)) != std::string::npos) {
+  if (text.contains(std::string_view("-\0-\0-", 5))) {
     file.refuse("it is saved as UTF-16, and must be ASCII or UTF-8");
   }
   file.content = plain_lines(file, text);
-  if (file.content.empty())
-    file.refuse(text.find('#') == std::string::npos ? "it is empty" : "it holds only comments");
+  if (file.content.empty()) file.refuse(!text.contains('#') ? "it is empty" : "it holds only comments");
   return file;
 }
 

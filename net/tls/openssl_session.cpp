@@ -13,13 +13,13 @@ namespace {
 using Status = Transfer::Status;
 
 /// With the part of a record that OpenSSL may hold, this must decrypt into a connection's buffer.
-constexpr std::size_t most_to_receive = std::size_t{48} * 1024;
+constexpr std::size_t most_to_receive = 48UZ * 1024;
 
 /// With their framing, its records fill a cached block.
-constexpr std::size_t most_to_encrypt = std::size_t{112} * 1024;
+constexpr std::size_t most_to_encrypt = 112UZ * 1024;
 
 /// A peer can have alerts queued for it without ever reading them.
-constexpr std::size_t most_unsent = std::size_t{1024} * 1024;
+constexpr std::size_t most_unsent = 1024UZ * 1024;
 
 /// `SSL_get_error` would take another call's error for its own. Looking costs less than clearing.
 void clear_errors() noexcept {

@@ -43,7 +43,7 @@ inline std::vector<unsigned char> encode_protocols(const std::vector<std::string
                   fmt::format("{:?} cannot be a protocol, which has 1 to 255 bytes", protocol));
     }
     list.push_back(static_cast<unsigned char>(protocol.size()));
-    list.insert(list.end(), protocol.begin(), protocol.end());
+    list.append_range(protocol);
   }
   return list;
 }

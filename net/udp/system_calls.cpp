@@ -40,7 +40,7 @@ ssize_t receive_many(int socket, std::span<Received> messages) noexcept {
 /// One thread's room for a batch. Only the pages that datagrams reach are ever touched.
 struct Batch {
   /// Larger than any datagram, and no power of two, so that the slots do not share cache sets.
-  static constexpr std::size_t slot_size = std::size_t{64} * 1024 + 192;
+  static constexpr std::size_t slot_size = 64UZ * 1024 + 192;
 
   Batch() noexcept {  // NOLINT(cppcoreguidelines-pro-type-member-init): `slots` stays untouched
     for (std::size_t index = 0; index < batch_size; ++index) {

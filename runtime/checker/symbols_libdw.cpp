@@ -69,7 +69,7 @@ void describe(Dwfl_Module* module, Dwarf_Addr address, std::vector<std::string>&
     place = fmt::format("{}+{:#x}", file, address - start);
   }
   names.front() += fmt::format(" ({})", place);
-  frames.insert(frames.end(), names.begin(), names.end());
+  frames.append_range(names);
 }
 
 }  // namespace

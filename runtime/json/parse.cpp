@@ -159,7 +159,7 @@ simdjson::error_code parse_with(Parser& parser, std::string_view text, std::size
 }
 
 // A parser's buffers are some fifteen times as large as its longest text, so only a modest one is kept.
-constexpr std::size_t longest_for_kept_parser = std::size_t{1} << 20U;
+constexpr std::size_t longest_for_kept_parser = 1UZ << 20U;
 
 // Destructors of other thread-local and static objects may still parse.
 thread_local bool kept_parser_gone = false;

@@ -12,7 +12,7 @@ namespace gyre::json {
 
 struct Slab {
   // Small, because one surviving piece keeps the whole slab.
-  static constexpr std::size_t max_bytes = std::size_t{16} * 1024;
+  static constexpr std::size_t max_bytes = 16UZ * 1024;
 
   // A slab starts with more shares than it can have pieces, and the arena returns the spare ones when it
   // moves on. So cutting a piece takes no atomic operation.

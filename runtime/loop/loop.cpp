@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t segment_size = std::size_t{16} * 1024;
+constexpr std::size_t segment_size = 16UZ * 1024;
 constexpr std::size_t spare_segments = 64;
 constexpr std::size_t alarm_moves_per_turn = 256;
 

@@ -13,7 +13,7 @@ namespace gyre::detail {
 
 Result<Descriptor> open_path(const std::string& path, int flags, std::string_view action, mode_t mode) {
   // The system would take the part before the NUL for the path.
-  if (path.find('\0') != std::string::npos) {
+  if (path.contains('\0')) {
     return Error(Errc::invalid_argument, fmt::format("{:?} cannot be a path, since it holds a NUL", path));
   }
   Descriptor file(uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode); }));
@@ -44,7 +44,7 @@ Result<std::string> read_to_end(int file, std::string_view action, std::size_t l
   const auto expected = static_cast<std::size_t>(S_ISREG(status.st_mode) ? status.st_size : 0);
   std::string content;
   for (std::size_t size = 0; std::max(size, expected) <= limit;) {
-    if (size == content.size()) content.resize(std::max({expected + 1, 2 * size, std::size_t{4096}}));
+    if (size == content.size()) content.resize(std::max({expected + 1, 2 * size, 4096UZ}));
     const std::size_t room = std::min<std::size_t>(content.size() - size, INT_MAX);  // macOS refuses more
     const ssize_t count = uninterrupted([&] { return ::read(file, content.data() + size, room); });
     if (count < 0) return Error::from_errno(errno, action);

@@ -6,7 +6,7 @@
 namespace gyre::detail {
 namespace {
 
-constexpr std::size_t least_stack = std::size_t{8} << 20U;
+constexpr std::size_t least_stack = 8UZ << 20U;
 
 void* call_and_delete(void* body) noexcept {
   const std::unique_ptr<Callback<void()>> owned(static_cast<Callback<void()>*>(body));

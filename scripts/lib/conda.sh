@@ -44,9 +44,9 @@ describe_library() {
 command_current() {
   local folder=$root/build-current status=0
   [ "$system" = Linux ] || die "this check is for Linux. Homebrew's libraries are current already."
-  from_conda current gcc gxx
-  CC=$tools/bin/gcc CXX=$tools/bin/g++
-  say "GCC $($CXX -dumpversion), Meson $(meson --version), fmt $(pkg-config --modversion fmt)," \
+  prefer_clang
+  from_conda current
+  say "Meson $(meson --version), fmt $(pkg-config --modversion fmt)," \
     "simdjson $(pkg-config --modversion simdjson), OpenSSL $(pkg-config --modversion openssl)"
   configure "$folder" -Dtests=enabled -Dtls=enabled -Ddefault_library=shared -Doptimization=0 -Dmerge_sources=true
   run_tests "$folder" "$@" || status=1

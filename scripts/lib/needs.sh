@@ -2,10 +2,7 @@
 # What each command needs from the machine: how to tell that it is there, and how to install it.
 
 # Formatting differs between releases, so everyone uses this one.
-llvm=19
-# The first release that does not also check all of the standard library in each file, which took two thirds of
-# its time.
-tidy_llvm=22
+llvm=22
 
 library_needs=(compiler python meson ninja pkg-config fmt simdjson llhttp libdw openssl zlib libnats)
 test_needs=("${library_needs[@]}" doctest doctest-finder curl nats-server openssl-tool promtool nginx websockets)
@@ -34,12 +31,20 @@ try_compile() {
   local compiler=$1 source=$2
   shift 2
   # shellcheck disable=SC2086
-  $compiler -std=c++20 -I"$root/include" -x c++ - "$@" <<<"$source"
+  $compiler -std=c++23 -I"$root/include" -x c++ - "$@" <<<"$source"
 }
 
-# The header holds the list of supported compilers; <coroutine> shows that a standard library came along.
-check_compiler() {
-  try_compile "$1" $'#include <gyre/detail/toolchain.hpp>\n#include <coroutine>' -fsyntax-only
+# The header holds the list of supported compilers.
+check_compiler() { try_compile "$1" '#include <gyre/detail/toolchain.hpp>' -fsyntax-only; }
+
+clang_compilers=("clang++-$llvm" clang++ clang++-{23,21,20} "$brew_prefix/opt/llvm@$llvm/bin/clang++")
+compilers=(c++ g++-16 "${clang_compilers[@]}")
+compiler_package=g++-16
+
+# For the commands that need libFuzzer, the explorer of races or clang-tidy, or share a build with one that does.
+prefer_clang() {
+  compilers=("${clang_compilers[@]}")
+  compiler_package=clang-$llvm
 }
 
 # Prints CXX, or else the first supported compiler on the path.
@@ -49,8 +54,7 @@ find_compiler() {
     echo "$CXX"
     return
   fi
-  for compiler in "clang++-$llvm" clang++ c++ clang++-{22,21,20,18,17} g++-{16,15,14,13} \
-    "$brew_prefix/opt/llvm@$llvm/bin/clang++"; do
+  for compiler in "${compilers[@]}"; do
     if check_compiler "$compiler" >/dev/null 2>&1; then
       echo "$compiler"
       return
@@ -69,15 +73,12 @@ clang_version() {
   fi
 }
 
-llvm_release() { if [ "$1" = clang-tidy ]; then echo "$tidy_llvm"; else echo "$llvm"; fi; }
-
 # Prints the name under which the agreed release of an LLVM tool is installed.
 llvm_tool() {
-  local tool release
-  release=$(llvm_release "$1")
-  for tool in "$1-$release" "$1" "$brew_prefix/opt/llvm@$release/bin/$1"; do
+  local tool
+  for tool in "$1-$llvm" "$1" "$brew_prefix/opt/llvm@$llvm/bin/$1"; do
     case $("$tool" --version 2>/dev/null) in
-      *"version $release."*)
+      *"version $llvm."*)
         echo "$tool"
         return
         ;;
@@ -142,7 +143,7 @@ is_met() {
 
 apt_package() {
   case $1 in
-    compiler) echo "clang-$llvm" ;;
+    compiler) echo "$compiler_package" ;;
     python) echo python3 ;;
     ninja) echo ninja-build ;;
     # Before it had a package of its own, it came with the server.
@@ -167,14 +168,14 @@ apt_package() {
     sanitizers | libfuzzer) echo "libclang-rt-$(clang_version)-dev" ;;
     lld) echo "lld-$(clang_version)" ;;
     symbolizer) echo "llvm-$(clang_version)" ;;
-    clang-format | clang-tidy) echo "$1-$(llvm_release "$1")" ;;
+    clang-format | clang-tidy) echo "$1-$llvm" ;;
     *) echo "$1" ;;
   esac
 }
 
 brew_package() {
   case $1 in
-    compiler | sanitizers | libfuzzer | clang-format | clang-tidy) echo "llvm@$(llvm_release "$1")" ;;
+    compiler | sanitizers | libfuzzer | clang-format | clang-tidy) echo "llvm@$llvm" ;;
     pkg-config) echo pkgconf ;;
     promtool) echo prometheus ;;
     doctest-finder) echo cmake ;;

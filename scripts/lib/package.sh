@@ -37,7 +37,7 @@ build_with_pkg_config() {
   flags=$(PKG_CONFIG_PATH=$1:$PKG_CONFIG_PATH pkg-config --cflags --libs "$4")
   libraries=$(PKG_CONFIG_PATH=$1:$PKG_CONFIG_PATH pkg-config --variable=libdir "$4")
   # shellcheck disable=SC2086
-  quietly $CXX -std=c++20 "$work/user/$3.cpp" -o "$2/$3" $flags -Wl,-rpath,"$libraries"
+  quietly $CXX -std=c++23 "$work/user/$3.cpp" -o "$2/$3" $flags -Wl,-rpath,"$libraries"
 }
 
 # use_installation FOLDER KIND: installs the libraries built in FOLDER, and uses them away from their prefix.

@@ -47,7 +47,7 @@ int main(int count, char** arguments) {
   explore::Scenarios all;
   for (const auto& group :
        {explore::queue_races(), explore::context_races(), explore::worker_races(), explore::bus_races()}) {
-    all.insert(all.end(), group.begin(), group.end());
+    all.append_range(group);
   }
   return explore::run(all, std::span(arguments, static_cast<std::size_t>(count)));
 }

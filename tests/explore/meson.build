@@ -1,7 +1,6 @@
-# The engine stands in for parts of Clang's ThreadSanitizer, glibc and libstdc++. What it finds does not depend
-# on the build, so the unoptimised ones go without.
+# The engine stands in for parts of Clang's ThreadSanitizer, glibc and libstdc++.
 if (cpp.get_id() != 'clang' or meson.is_cross_build() or host_machine.endian() != 'little'
-    or get_option('b_sanitize') != 'none' or get_option('optimization') == '0'
+    or get_option('b_sanitize') != 'none'
     or not cpp.has_header('sys/single_threaded.h') or cpp.get_define('__GLIBCXX__', prefix: '#include <version>') == '')
   subdir_done()
 endif

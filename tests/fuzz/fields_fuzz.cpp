@@ -35,7 +35,7 @@ std::optional<std::uint64_t> to_position(std::string_view digits) {
 
 /// By RFC 9110, section 14.1.2. None unless `range` is one valid range of bytes.
 std::optional<Selection> plain_reading(std::string_view range, std::uint64_t size) {
-  if (take_until(range, '=') != "bytes" || range.find('-') == std::string_view::npos) return std::nullopt;
+  if (take_until(range, '=') != "bytes" || !range.contains('-')) return std::nullopt;
   const std::string_view from = take_until(range, '-');
   std::optional<std::uint64_t> first = to_position(from);
   std::optional<std::uint64_t> last = to_position(range);
@@ -93,7 +93,7 @@ class CookieSetter {
     const Message response = Message::take_head(rest).value();
     require(rest.empty());
     if (response.status() == 400) {
-      const bool is_token = cookie.name.find(':') == std::string::npos && is_field_line(cookie.name + ":");
+      const bool is_token = !cookie.name.contains(':') && is_field_line(cookie.name + ":");
       return require(!is_token || cookie.name.size() + 3 * cookie.value.size() > 4096);
     }
     std::string_view attributes = response.field("set-cookie").value();

@@ -15,8 +15,7 @@ bool is_text(std::string_view text) {
 }
 
 bool is_in_token(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-         std::string_view("!#$%&'*+-.^_`|~").find(c) != npos;
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("!#$%&'*+-.^_`|~").contains(c);
 }
 
 bool is_word(std::string_view text, std::string_view word) {

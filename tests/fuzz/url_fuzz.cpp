@@ -30,7 +30,7 @@ bool has_control(std::string_view text) {
 
 bool has_dot_segment(std::string_view path) {
   const std::string closed = std::string(path) + '/';
-  return closed.find("/./") != npos || closed.find("/../") != npos;
+  return closed.contains("/./") || closed.contains("/../");
 }
 
 /// Its message goes to logs and to clients.
@@ -47,7 +47,7 @@ bool check_url(const Result<Url>& result) {
   const Url& url = result.value();
   require(url.port != 0 && !url.host.empty() && is_visible(url.host));
   require(is_visible(url.authority) && url.authority.find_first_of("/?#@\\,") == npos);
-  require(url.target.starts_with('/') && is_visible(url.target) && url.target.find('#') == npos);
+  require(url.target.starts_with('/') && is_visible(url.target) && !url.target.contains('#'));
   const Url again = Url::parse(url.to_string(), url.family).value();
   require(again.has_origin_of(url));
   require_same(again.to_string(), url.to_string());
@@ -60,7 +60,7 @@ void check_reference(const Url& base, std::string_view reference) {
   const Url& url = next.value();
   require(!has_dot_segment(split_target(url.target).path));
   // Only a scheme or an authority can lead to another origin.
-  require(url.has_origin_of(base) || reference.find("//") != npos);
+  require(url.has_origin_of(base) || reference.contains("//"));
   require_same(base.resolve(url.to_string()).value().to_string(), url.to_string());
 }
 
@@ -70,7 +70,7 @@ void check_path(std::string_view target) {
   if (!decoded) return check_error(decoded.error(), Errc::bad_input);
   const std::string& path = decoded.value();
   if (path == "*") return;
-  require(path.starts_with('/') && path.find("//") == npos && !has_dot_segment(path));
+  require(path.starts_with('/') && !path.contains("//") && !has_dot_segment(path));
   require(is_utf8(path) && !has_control(path));
   require_same(decode_path(percent_encode(path, "/")).value(), path);
 }

@@ -138,7 +138,7 @@ TEST_CASE("input may be split anywhere") {
     CAPTURE(cut);
     send_in_pieces([&](std::size_t at) { return at == 0 ? cut : input.size(); });
   }
-  send_in_pieces([](std::size_t /*at*/) { return std::size_t{1}; });
+  send_in_pieces([](std::size_t /*at*/) { return 1UZ; });
   for (unsigned seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);

@@ -11,7 +11,7 @@ using namespace support;
 namespace {
 
 bool is_letter_digit_or(char c, std::string_view marks) {
-  return std::isalnum(c, std::locale::classic()) || marks.find(c) != std::string_view::npos;
+  return std::isalnum(c, std::locale::classic()) || marks.contains(c);
 }
 bool is_name_byte(char c) { return is_letter_digit_or(c, "!#$%&'*+-.^_`|~"); }
 bool is_value_byte(char c) { return c == '\t' || (static_cast<unsigned char>(c) >= ' ' && c != '\x7f'); }

@@ -76,7 +76,7 @@ std::string handshake(std::string_view headers, std::string_view target) {
 
 Lines python_peer(const Lines& arguments) {
   Lines command{WEBSOCKETS_PYTHON, HTTP_TESTS "/websocket_peer.py"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.append_range(arguments);
   return command;
 }
 

@@ -26,7 +26,7 @@ std::string digits(std::size_t size) {
 std::string inflated(std::string_view coded) {
   z_stream stream{};
   REQUIRE(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK);
-  std::string text(std::size_t{4} << 20U, '\0');
+  std::string text(4UZ << 20U, '\0');
   stream.next_in = reinterpret_cast<const Bytef*>(coded.data());
   stream.avail_in = static_cast<uInt>(coded.size());
   stream.next_out = reinterpret_cast<Bytef*>(text.data());

@@ -181,7 +181,7 @@ TEST_CASE("a socket that is always readable starves no connection or timer") {
   busy.send(chunked_head("/"));
   std::string chunks;  // so small that they are sent faster than they are read
   while (chunks.size() < 100'000) chunks += "1\r\na\r\n";
-  crowd.repeat_on_a_thread([busy = std::move(busy), chunks, sent = std::size_t{0}]() mutable {
+  crowd.repeat_on_a_thread([busy = std::move(busy), chunks, sent = 0UZ]() mutable {
     sent += busy.offer(std::string_view(chunks).substr(sent % chunks.size()));
     std::this_thread::yield();
   });

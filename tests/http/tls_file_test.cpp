@@ -19,7 +19,7 @@ Lines curl(int port, std::string_view target, const Lines& options) {
                 "--cacert",
                 authority().certificate(),
                 fmt::format("https://127.0.0.1:{}{}", port, target)};
-  command.insert(command.end(), options.begin(), options.end());
+  command.append_range(options);
   Process process(std::move(command));
   if (process.wait() != "exit 0") process.fail("failed");
   return process.output();

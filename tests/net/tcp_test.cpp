@@ -23,7 +23,7 @@ TEST_CASE("bytes come back whole through each way of reading") {
     while (const auto bytes = co_await socket.read()) co_await socket.write(*bytes);
   };
   for (const int port : {host.serve(by_handler), host.serve(by_coroutine), host.serve(echo)}) {
-    for (const std::size_t size : {std::size_t{0}, std::size_t{1}, std::size_t{70'001}, huge}) {
+    for (const std::size_t size : {0UZ, 1UZ, std::size_t{70'001}, huge}) {
       CHECK(host.exchange(host.connect({.port = port}).get(), pattern(size)).get() == pattern(size));
     }
   }

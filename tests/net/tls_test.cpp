@@ -42,7 +42,7 @@ bool has_line(const Process& process, std::string_view text) {
 TEST_CASE("bytes come back whole over TLS, with a clean end") {
   Host host(each_context_kind());
   const int port = host.serve(echo, {.tls = authority().server()});
-  for (const std::size_t size : {std::size_t{0}, std::size_t{1}, std::size_t{16'385}, huge}) {
+  for (const std::size_t size : {0UZ, 1UZ, std::size_t{16'385}, huge}) {
     const Socket socket = host.connect({.port = port, .tls = authority().client()}).get();
     CHECK(host.exchange(socket, pattern(size)).get() == pattern(size));
     socket.closed().get();

@@ -1,5 +1,5 @@
 # A user's project, which `scripts/dev package` builds outside the checkout, with a copy of the hello sample.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(hello CXX)
 
 find_package(gyre 0.1 REQUIRED)

@@ -1,5 +1,5 @@
 # A user's project, which `scripts/dev package` builds outside the checkout, with a copy of the hello sample.
-project('hello', 'cpp', default_options: ['cpp_std=c++20', 'buildtype=plain'])
+project('hello', 'cpp', default_options: ['cpp_args=-std=c++23', 'buildtype=plain'])
 
 executable('hello', 'hello.cpp', dependencies: dependency('gyre-http'))
 executable('runtime_only', 'runtime_only.cpp', dependencies: dependency('gyre-runtime'))

@@ -89,7 +89,7 @@ TEST_CASE("a sink that stalls holds nobody up, and the gap is told in its place"
 
 TEST_CASE("a standard error that nobody reads holds nobody up, and loses nothing") {
   PipedStandardError error;
-  const BufferedSink buffered({.capacity = std::size_t{4} << 20U});
+  const BufferedSink buffered({.capacity = 4UZ << 20U});
   std::string expected;
   for (int n = 0; n < 10'000; ++n) {  // several times what a pipe holds
     gyre::log::info("line {}", n);

@@ -159,7 +159,7 @@ TEST_CASE("a handler has megabytes of stack, whatever the system's default") {
   gyre::Runtime runtime{{.loops = 1}};
   const gyre::Context context = deploy_context(runtime, each_context_kind());
   const auto fill_stack = [] {
-    std::array<volatile char, std::size_t{4} << 20U> bytes;
+    std::array<volatile char, 4UZ << 20U> bytes;
     int pages = 0;
     for (std::size_t at = bytes.size(); at > 0; at -= 4096) {
       bytes[at - 1] = 1;

@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(WithRuntime, "instances go round the loops or to a chosen one,
   const auto note = [&](Verticle& self) -> Future<> {
     const std::scoped_lock lock(mutex);
     journal.add(std::string(gyre::thread_name()) + " of " + self.deployment_id());
-    if (std::ranges::count(contexts, self.context()) == 0) contexts.push_back(self.context());
+    if (!std::ranges::contains(contexts, self.context())) contexts.push_back(self.context());
     return {};
   };
   const std::string spread = runtime.deploy<Scripted>({.instances = 4}, note).get();

@@ -110,7 +110,7 @@ TEST_CASE("offload sleeps on a worker, and gets results on its loop in call orde
     Lines expected;
     for (int tick = 0; tick < 3; ++tick) expected.insert(expected.end(), {"tick", "Sleeping", "Result: Ok!"});
     expected.insert(expected.end(), {"Ordered: job 1", "Ordered: job 2", "Ordered: job 3"});
-    expected.insert(expected.end(), unordered.begin(), unordered.end());
+    expected.append_range(unordered);
     CHECK(sample.messages() == expected);
     return unordered == Lines{"Unordered: job 3", "Unordered: job 2", "Unordered: job 1"};
   }));

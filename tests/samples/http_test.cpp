@@ -25,7 +25,7 @@ class Served : public Sample {
                   "--write-out",
                   " %{http_code}",
                   fmt::format("http://127.0.0.1:{}{}", port_, target)};
-    command.insert(command.end(), options.begin(), options.end());
+    command.append_range(options);
     Process client(command);
     if (client.wait() != "exit 0") client.fail("failed");
     std::string text;

@@ -30,7 +30,7 @@ std::uint64_t failed_transfers = 0;
 /// From a byte to more than a write queue's mark, a TLS batch and a file that is kept in memory. No two are
 /// alike.
 Lines make_payloads(std::uint64_t seed) {
-  static const std::string pattern = support::pattern(std::size_t{1} << 20U);
+  static const std::string pattern = support::pattern(1UZ << 20U);
   std::mt19937_64 random(seed);
   Lines payloads;
   for (std::size_t number = 0; number < transfers_per_round; ++number) {
@@ -182,7 +182,7 @@ int Stage::keep(const net::Server& started) { return servers.emplace_back(starte
 
 void run_rounds(const SetUp& set_up, std::vector<Call> calls, std::vector<Kind> kinds) {
   if (can_fail_poller) calls.push_back(Call::wait);
-  if (can_fail_poller && std::ranges::count(calls, Call::socket) > 0) kinds.push_back(Kind::no_watch);
+  if (can_fail_poller && std::ranges::contains(calls, Call::socket)) kinds.push_back(Kind::no_watch);
   const std::vector<std::uint64_t> calls_before = counts_of(calls);
   const std::vector<std::uint64_t> kinds_before = counts_of(kinds);
   const std::uint64_t failed_before = failed_transfers;

@@ -79,7 +79,7 @@ bool comes_to_nothing(Call call) { return is_interrupted(call) || fails(call, Ki
 /// At least 1. Each power of two is as likely as the next, so heads and frames are split as often as bodies.
 std::size_t shortened(Call call, Kind kind, std::size_t size) {
   if (size < 2 || !is_due(call, kind)) return size;
-  const std::size_t scale = std::size_t{2} << draw(call) % static_cast<std::size_t>(std::bit_width(size));
+  const std::size_t scale = 2UZ << draw(call) % static_cast<std::size_t>(std::bit_width(size));
   return 1 + draw(call) % std::min(scale, size - 1);
 }
 

@@ -14,10 +14,10 @@ using gyre::Future;
 
 namespace {
 
-constexpr std::size_t mebibyte = std::size_t{1024} * 1024;
+constexpr std::size_t mebibyte = 1024UZ * 1024;
 
 /// Offers past a limit each hold this many bytes, so keeping them would break the cap.
-constexpr std::size_t ballast = std::size_t{16} * 1024;
+constexpr std::size_t ballast = 16UZ * 1024;
 constexpr std::size_t far_past = 50'000;
 
 /// The size of the process's heap and stacks.

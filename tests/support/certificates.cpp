@@ -11,7 +11,7 @@ void make_certificate(const gyre::net::TlsIdentity& files, const std::string& na
                 "-newkey",   "ec",          "-pkeyopt", "ec_paramgen_curve:P-256",
                 "-subj",     "/CN=" + name, "-out",     files.certificate,
                 "-keyout",   files.key};
-  command.insert(command.end(), more.begin(), more.end());
+  command.append_range(more);
   Process openssl(command);
   if (openssl.wait() != "exit 0") openssl.fail("could not make a certificate");
 }

@@ -139,7 +139,7 @@ std::size_t Client::offer(std::string_view bytes) {
 
 /// False at the end of the input.
 bool Client::receive() {
-  std::array<char, std::size_t{32} * 1024> buffer;
+  std::array<char, 32UZ * 1024> buffer;
   while (true) {
     const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
     if (size > 0) received_.append(buffer.data(), static_cast<std::size_t>(size));

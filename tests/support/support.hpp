@@ -125,9 +125,7 @@ gyre::Error failure_of(gyre::Future<T> future) {
   return result ? gyre::Error({}, "it succeeded") : result.error();
 }
 
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 }  // namespace support
 

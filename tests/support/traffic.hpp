@@ -9,7 +9,7 @@
 namespace support {
 
 /// More than the kernel buffers for one connection, so sending it takes a reader.
-inline constexpr std::size_t huge = std::size_t{16} * 1024 * 1024;
+inline constexpr std::size_t huge = 16UZ * 1024 * 1024;
 
 /// Bytes of every value, in which a piece that is lost or moved shows.
 std::string pattern(std::size_t size);

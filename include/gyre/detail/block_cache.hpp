@@ -18,7 +18,7 @@ namespace gyre::detail {
 
 inline constexpr std::size_t block_step = 16;
 inline constexpr std::size_t largest_stepped_block = 1024;
-inline constexpr std::size_t largest_cached_block = std::size_t{128} * 1024;
+inline constexpr std::size_t largest_cached_block = 128UZ * 1024;
 
 /// Sizes go up in steps, then in powers of two.
 constexpr std::size_t block_class(std::size_t size) noexcept {

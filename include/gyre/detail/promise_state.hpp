@@ -17,6 +17,7 @@ class PromiseState final : public OperationOf<T> {
    public:
     explicit Producers(PromiseState& state) noexcept : state_(state) {}
 
+    /// Relaxed, since it only picks the one taker.
     Future<T> take_future() noexcept {
       if (future_taken_.exchange(true, std::memory_order_relaxed)) return consumed_error();
       return Futures::own<T>(state_);

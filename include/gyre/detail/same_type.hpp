@@ -13,7 +13,7 @@ namespace gyre::detail {
 inline bool is_same_type(const std::type_info& left, const std::type_info& right) noexcept {
   if (&left == &right) return true;
   const auto has = [name = std::string_view(left.name())](std::string_view mark) {
-    return name.find(mark) != std::string_view::npos;
+    return name.contains(mark);
   };
   return left == right && !has("_GLOBAL__N") && !has("ZL") && !has("$_");
 }

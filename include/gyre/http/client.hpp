@@ -40,9 +40,9 @@ struct ClientOptions {
   Duration idle_timeout = std::chrono::seconds(60);
 
   /// In bytes (`limit_exceeded`). It also bounds a chunk's extensions, and the trailers.
-  std::size_t max_head = std::size_t{64} * 1024;
+  std::size_t max_head = 64UZ * 1024;
   /// The bytes of a body that is not streamed, after inflating (`limit_exceeded`).
-  std::size_t max_body = std::size_t{10} * 1024 * 1024;
+  std::size_t max_body = 10UZ * 1024 * 1024;
   /// How many it follows in a row (`limit_exceeded`). With 0, a redirect is a response like any other.
   std::size_t max_redirects = 16;
 

@@ -34,16 +34,16 @@ struct ServerOptions {
   std::size_t max_connections = SIZE_MAX;
 
   /// In bytes (414).
-  std::size_t max_request_line = std::size_t{16} * 1024;
+  std::size_t max_request_line = 16UZ * 1024;
   /// The request line and headers, in bytes (431). It also bounds a chunk's extensions, and the trailers.
-  std::size_t max_head = std::size_t{64} * 1024;
+  std::size_t max_head = 64UZ * 1024;
   /// The number of headers (431).
   std::size_t max_headers = 256;
   /// The bytes of a body that `Request::body` reads (413).
-  std::size_t max_body = std::size_t{10} * 1024 * 1024;
+  std::size_t max_body = 10UZ * 1024 * 1024;
   /// The bytes of all the bodies that `Request::body` holds for live requests (503), and of the WebSocket
   /// messages that have come in part (1013).
-  std::size_t max_buffered = std::size_t{1024} * 1024 * 1024;
+  std::size_t max_buffered = 1024UZ * 1024 * 1024;
   /// The number of parameters that `Request::query` or `Request::form` decodes (400).
   std::size_t max_parameters = 1024;
 

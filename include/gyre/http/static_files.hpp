@@ -20,7 +20,7 @@ struct StaticOptions {
   /// Sent with each file, unless it is empty. The default has browsers ask whether their copy is still good.
   std::string cache_control = "no-cache";
   /// How many bytes of small files are kept in memory, each for at most a second.
-  std::size_t cache_size = std::size_t{32} * 1024 * 1024;
+  std::size_t cache_size = 32UZ * 1024 * 1024;
 };
 
 /// A handler that serves the files in a folder. Its copies share one cache, and may serve on any contexts.

@@ -168,7 +168,7 @@ struct WebSocketOptions {
   std::vector<std::string> origins = {};
 
   /// The bytes of a message that it receives (1009).
-  std::size_t max_message = std::size_t{16} * 1024 * 1024;
+  std::size_t max_message = 16UZ * 1024 * 1024;
   /// How often it pings. A peer that shows no sign of life for two whole intervals fails with
   /// `Errc::timeout`. With none, it does neither.
   std::optional<Duration> ping_interval = std::chrono::seconds(20);
@@ -239,7 +239,7 @@ struct WebSocketClientOptions {
   Duration timeout = std::chrono::seconds(30);
 
   /// As in `WebSocketOptions`.
-  std::size_t max_message = std::size_t{16} * 1024 * 1024;
+  std::size_t max_message = 16UZ * 1024 * 1024;
   std::optional<Duration> ping_interval = std::chrono::seconds(20);
   Duration close_timeout = std::chrono::seconds(5);
   net::QueueLimits queue = {};

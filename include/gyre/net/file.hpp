@@ -35,7 +35,7 @@ struct WriteOptions {
 
 /// All of a file. Past `limit` bytes it fails with `Errc::overloaded`.
 [[nodiscard]] Future<std::string> read_file(const Context& context, std::string path,
-                                            std::size_t limit = std::size_t{1024} * 1024 * 1024);
+                                            std::size_t limit = 1024UZ * 1024 * 1024);
 
 /// Writes `bytes` as one stream would. Calls that overlap have no order.
 Future<> write_file(const Context& context, std::string path, std::string bytes, WriteOptions options = {});

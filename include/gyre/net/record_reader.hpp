@@ -27,7 +27,7 @@ struct LengthPrefix {
 class RecordReader {
  public:
   /// `max_size` is the limit of one record, in bytes. Any thread.
-  explicit RecordReader(Reader source, std::size_t max_size = std::size_t{1024} * 1024);
+  explicit RecordReader(Reader source, std::size_t max_size = 1024UZ * 1024);
 
   /// The next line, without its LF or CRLF. The last line needs neither, and the first loses its UTF-8
   /// byte-order mark.

@@ -52,7 +52,7 @@ class Reader {
 
   /// All that is left. Past `limit` bytes it fails with `Errc::overloaded`. Any failure, cancelling included,
   /// closes the reader.
-  [[nodiscard]] Future<std::string> read_all(std::size_t limit = std::size_t{10} * 1024 * 1024) const;
+  [[nodiscard]] Future<std::string> read_all(std::size_t limit = 10UZ * 1024 * 1024) const;
 
   /// Calls `handler(bytes)` with each piece from now on, in place of any earlier handler. If it returns a
   /// future, as a coroutine does, the next piece waits for that; the view lives until then. If it fails, the

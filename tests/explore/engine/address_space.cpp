@@ -9,8 +9,8 @@
 namespace explore {
 namespace {
 
-constexpr std::size_t stack_size = std::size_t{256} * 1024;
-constexpr std::size_t heap_size = std::size_t{16} * 1024 * 1024;
+constexpr std::size_t stack_size = 256UZ * 1024;
+constexpr std::size_t heap_size = 16UZ * 1024 * 1024;
 
 /// Aligned to its size, so that blocks lie the same way in each process.
 Bytes reserve(std::size_t size) { return {static_cast<std::byte*>(std::aligned_alloc(size, size)), size}; }

@@ -77,7 +77,7 @@ Run::Step Run::begin_step(Target target, bool only_looks) {
   if (!checks(target.address)) return step;
   if (mutation_ != nullptr &&
       (mutation_->operation == step.operation || mutation_->operation == "any step") &&
-      std::string_view(step.where.function_name()).find(mutation_->function) != std::string_view::npos) {
+      std::string_view(step.where.function_name()).contains(mutation_->function)) {
     step.mutation = mutation_->kind;
   }
   // Tallies are only for metrics, and switching at them would multiply the schedules for nothing.

@@ -91,7 +91,7 @@ void Scheduler::unblock_all(const void* key) noexcept {
 /// The options are the ready threads, in a circle that starts at `first`.
 void Scheduler::switch_to_one_from(std::size_t first) {
   if (++steps_ > most_steps) stop("livelock: the threads go on without end");
-  if (std::ranges::find(threads_, State::ready, &Thread::state) == threads_.end()) pass_time();
+  if (!std::ranges::contains(threads_, State::ready, &Thread::state)) pass_time();
   std::array<std::size_t, most_threads> ready{};
   std::size_t count = 0;
   for (std::size_t offset = 0; offset < threads_.size(); ++offset) {

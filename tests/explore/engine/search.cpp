@@ -36,7 +36,7 @@ struct Failure {
 Run* current_run = nullptr;
 
 void stop_on_crashes() {
-  static std::array<std::byte, std::size_t{64} * 1024> stack;
+  static std::array<std::byte, 64UZ * 1024> stack;
   const stack_t alternate{.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
   ::sigaltstack(&alternate, nullptr);
   struct sigaction action{};
