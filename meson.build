@@ -42,6 +42,9 @@ has_fuzzers = not fuzzers.disabled() and fuzzers.require(
 # For the libraries alone: only their coverage should steer the search.
 coverage_arguments = has_fuzzers ? ['-fsanitize=fuzzer-no-link'] : []
 
+# Otherwise GCC inlines no function of a library into another, in case a program should replace it.
+inlining_arguments = cpp.get_id() == 'gcc' ? ['-fno-semantic-interposition'] : []
+
 # Until 1.0, each minor release may break the binary interface.
 version_parts = meson.project_version().split('.')
 abi_version = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
@@ -70,7 +73,7 @@ foreach folder : [
   exposed += layer.get('public', [])
   built = library(f'gyre-@name@', layer['sources'],
     include_directories: [public_headers, private_headers],
-    cpp_args: [layer.get('cpp_args', []), merge_arguments, coverage_arguments],
+    cpp_args: [layer.get('cpp_args', []), inlining_arguments, merge_arguments, coverage_arguments],
     cpp_pch: precompiled,
     override_options: is_merged ? ['unity=on', 'unity_size=10'] : ['unity=off'],
     dependencies: [exposed, layer.get('private', [])],

@@ -86,7 +86,7 @@ bool is_token(std::string_view text) noexcept {
 
 bool is_text_char(char c) noexcept { return is_allowed(c, in_value); }
 
-bool is_host(std::string_view value) noexcept {
+[[gnu::flatten]] bool is_host(std::string_view value) noexcept {
   std::size_t end = value.size();
   while (end > 0 && value[end - 1] >= '0' && value[end - 1] <= '9') --end;
   if (end > 0 && value[end - 1] == ':') value = value.substr(0, end - 1);

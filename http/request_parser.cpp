@@ -26,8 +26,8 @@ constinit const llhttp_settings_t RequestParser::settings = [] {
   return callbacks;
 }();
 
-RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
-                                                     const http::ServerOptions& limits) noexcept {
+[[gnu::flatten]] RequestParser::HeadProgress RequestParser::read_head(
+    std::string_view input, const http::ServerOptions& limits) noexcept {
   if (head_bytes_read_ == 0) {
     llhttp_init(&parser_, HTTP_REQUEST, &settings);
     has_line_end_ = false;
@@ -68,8 +68,8 @@ RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
 }
 
 /// llhttp also takes no version at all, other protocols, and runs of spaces.
-[[gnu::always_inline]] inline RequestParser::Refusal RequestParser::check_request_line(
-    std::string_view line, const http::ServerOptions& limits) noexcept {
+inline RequestParser::Refusal RequestParser::check_request_line(std::string_view line,
+                                                                const http::ServerOptions& limits) noexcept {
   constexpr std::string_view ending = " HTTP/1.1\r\n";
   if (line.size() <= ending.size()) return 400;
   if (line.size() - crlf.size() > limits.max_request_line) return 414;
@@ -84,8 +84,8 @@ RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
 }
 
 /// Some versions of llhttp also take folded lines, a leading space, an empty name and a bare LF.
-[[gnu::always_inline]] inline RequestParser::Refusal RequestParser::check_fields(
-    std::string_view lines, const http::ServerOptions& limits) noexcept {
+inline RequestParser::Refusal RequestParser::check_fields(std::string_view lines,
+                                                          const http::ServerOptions& limits) noexcept {
   Seen seen;
   std::size_t fields = 0;
   if (!lines.ends_with(crlf)) return 400;
@@ -105,7 +105,7 @@ RequestParser::HeadProgress RequestParser::read_head(std::string_view input,
 }
 
 /// False if it makes the request malformed.
-[[gnu::always_inline]] inline bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
+inline bool RequestParser::note_field(std::string_view line, Seen& seen) noexcept {
   // Only some versions of llhttp take a tab behind the value of a field that frames the body.
   const auto ends_in_tab = [line] { return line[line.find_last_not_of(" \r\n")] == '\t'; };
   const auto value_after = [line](std::string_view name) { return trim(line.substr(name.size() + 1)); };

@@ -33,7 +33,7 @@ void ServerConnection::on_input(const Piece& piece) noexcept {
   MessageConnection::on_input(piece);
 }
 
-bool ServerConnection::wants_input() noexcept {
+[[gnu::always_inline]] inline bool ServerConnection::wants_input() noexcept {
   if (expecting_ == Expecting::head) return !is_answering_ && output().size() < output_mark;
   return expecting_ == Expecting::body &&
          (incoming() != nullptr ? incoming()->wants_input() : !is_answering_);

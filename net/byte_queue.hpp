@@ -55,7 +55,7 @@ class ByteQueue {
     block_->end = std::copy(block_->begin + offset + size, block_->end, block_->begin + offset);
   }
 
-  void clear() noexcept {
+  [[gnu::always_inline]] void clear() noexcept {
     if (block_ == nullptr) return;
     Block* block = std::exchange(block_, nullptr);
     const auto size = static_cast<std::size_t>(block->limit - reinterpret_cast<char*>(block));

@@ -142,14 +142,19 @@ class Future {
     other.holds_ = Holds::nothing;
   }
 
-  void drop() noexcept {
+  /// Most futures have been used up by now.
+  [[gnu::always_inline]] void drop() noexcept {
+    if (holds_ != Holds::nothing) let_go();
+  }
+
+  void let_go() noexcept {
     if (holds_ == Holds::result) {
       if (!result_) [[unlikely]]
         detail::report(detail::current_context(), result_.error());
       result_.~Result();
     } else if (holds_ == Holds::operation) {
       operation_->detach();
-    } else if (holds_ == Holds::sight) {
+    } else {
       operation_->release();
     }
     holds_ = Holds::nothing;
@@ -221,7 +226,7 @@ struct Futures {
 
   /// Uses up a ready future.
   template <class T>
-  static Result<T> take(Future<T>& future) noexcept {
+  [[gnu::always_inline]] static Result<T> take(Future<T>& future) noexcept {
     if (future.holds_ != Future<T>::Holds::result) [[unlikely]]
       return take_from_operation(future);
     Result<T> result = std::move(future.result_);

@@ -50,7 +50,7 @@ void reserve_blocks(std::size_t bytes);
 void prepare_block_lists() noexcept;
 
 /// `size` is above zero.
-[[nodiscard]] inline void* allocate_block(std::size_t size) {
+[[nodiscard, gnu::always_inline]] inline void* allocate_block(std::size_t size) {
   if (size <= largest_cached_block) {
     FreeList& list = free_lists[block_class(size)];
     if (FreeBlock* block = list.first) [[likely]] {
@@ -63,7 +63,7 @@ void prepare_block_lists() noexcept;
 }
 
 /// `size` is what the block was allocated with.
-inline void deallocate_block(void* block, std::size_t size) noexcept {
+[[gnu::always_inline]] inline void deallocate_block(void* block, std::size_t size) noexcept {
   if (size <= largest_cached_block) {
     FreeList& list = free_lists[block_class(size)];
     if (list.room > 0) [[likely]] {

@@ -73,7 +73,7 @@ class Awaiter {
     return frame.promise().suspend(frame, Futures::operation(*future_), yielded_);
   }
 
-  auto await_resume() {
+  [[gnu::always_inline]] auto await_resume() {
     // Without this, nothing could stop a coroutine that never has to wait.
     if (yielded_ != nullptr && yielded_->is_cancelled()) [[unlikely]]
       Futures::set(*future_, cancelled_error());

@@ -23,7 +23,7 @@ class Executor {
       return post_if(admit, context, boxed);
     } else if (this_thread.executor == this) [[likely]] {
       if (!admit()) return false;
-      Task& task = local_.reserve(TaskOf<F>::size);
+      Task& task = this_threads_queue().reserve(TaskOf<F>::size);
       TaskOf<F>::fill(task, context, closure);
       task.step.store(&TaskOf<F>::run, std::memory_order_relaxed);
       return true;
@@ -64,6 +64,13 @@ class Executor {
   TaskQueue& remote() noexcept { return remote_; }
 
  private:
+  /// Found without `this`, so that a post need not wait for the loads that led from its handle to here.
+  static LocalQueue& this_threads_queue() noexcept {
+    const ThreadState* thread = &this_thread;
+    asm("" : "+r"(thread));  // or the compiler sees that they are the same
+    return thread->executor->local_;
+  }
+
   template <class F, class Admit>
   [[gnu::noinline]] bool post_remote(Admit admit, ContextCore* context, F& closure) {
     const auto [task, must_wake] = remote_.reserve(TaskOf<F>::size);

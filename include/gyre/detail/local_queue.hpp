@@ -17,8 +17,9 @@ class LocalQueue {
   Task& reserve(std::size_t size) {
     if (static_cast<std::size_t>(limit_ - tail_) < size) [[unlikely]]
       grow();
-    places_taken_.add();
-    return Task::at(std::exchange(tail_, tail_ + size));
+    Task& task = Task::at(std::exchange(tail_, tail_ + size));
+    places_taken_.add();  // last, or the tail would be read twice
+    return task;
   }
 
   [[nodiscard]] bool empty() const noexcept { return head_ == tail_; }
@@ -42,7 +43,8 @@ class LocalQueue {
       Task& task = Task::at(head_);
       enter(task.context);
       const Task::Step step = task.step.load(std::memory_order_relaxed);
-      queue_.tasks_started_.add(step != &Task::link_step ? 1 : 0);
+      if (step != &Task::link_step) [[likely]]
+        queue_.tasks_started_.add();
       const std::size_t size = step(task);
       head_ += size;
       if (size == 0) [[unlikely]]

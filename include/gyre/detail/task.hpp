@@ -39,6 +39,8 @@ struct TaskOf {
 
   static void fill(Task& task, ContextCore* context, F& closure) noexcept {
     task.context = context;
+    // GCC would join this store and the next into a wide one, whose halves the reader waits much longer for.
+    asm("" : "+m"(task.context));
     ::new (task.closure()) F(std::move(closure));
   }
 
