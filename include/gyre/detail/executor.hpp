@@ -22,8 +22,11 @@ class Executor {
       auto boxed = box(closure);
       return post_if(admit, context, boxed);
     } else if (this_thread.executor == this) [[likely]] {
+      LocalQueue& queue = this_threads_queue();
+      if (!queue.has_room(TaskOf<F>::size)) [[unlikely]]
+        return grow_and_post(admit, context, closure);
       if (!admit()) return false;
-      Task& task = this_threads_queue().reserve(TaskOf<F>::size);
+      Task& task = queue.reserve(TaskOf<F>::size);
       TaskOf<F>::fill(task, context, closure);
       task.step.store(&TaskOf<F>::run, std::memory_order_relaxed);
       return true;
@@ -69,6 +72,13 @@ class Executor {
     const ThreadState* thread = &this_thread;
     asm("" : "+r"(thread));  // or the compiler sees that they are the same
     return thread->executor->local_;
+  }
+
+  /// Apart, so that the usual post keeps nothing across a call.
+  template <class F, class Admit>
+  [[gnu::noinline]] bool grow_and_post(Admit admit, ContextCore* context, F& closure) {
+    local_.grow();
+    return post_if(admit, context, closure);
   }
 
   template <class F, class Admit>

@@ -13,10 +13,15 @@ class LocalQueue {
   LocalQueue& operator=(const LocalQueue&) = delete;
   ~LocalQueue();
 
-  /// The place for the next record, which the caller fills at once.
-  Task& reserve(std::size_t size) {
-    if (static_cast<std::size_t>(limit_ - tail_) < size) [[unlikely]]
-      grow();
+  [[nodiscard]] bool has_room(std::size_t size) const noexcept {
+    return static_cast<std::size_t>(limit_ - tail_) >= size;
+  }
+
+  /// Makes room for a record of any size.
+  void grow();
+
+  /// The place for the next record, for which there is room. The caller fills it at once.
+  Task& reserve(std::size_t size) noexcept {
     Task& task = Task::at(std::exchange(tail_, tail_ + size));
     places_taken_.add();  // last, or the tail would be read twice
     return task;
@@ -58,7 +63,6 @@ class LocalQueue {
   };
 
  private:
-  void grow();
   std::byte* follow(const Task& link) noexcept;
 
   std::size_t segment_size_;
