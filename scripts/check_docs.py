@@ -10,9 +10,11 @@ from pathlib import Path
 from checks import ROOT, Check, run_checks
 
 BLOCK = re.compile(r"^[ \t]*```cpp[ \t]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
-# An example may name a value just to show its type.
+# An example may name a value just to show its type. And after `#line`, GCC takes it for a header, where a type
+# with no linkage would be a mistake.
 FLAGS = ["-std=c++23", "-Iinclude", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-Wno-unused-variable",
-         "-Wno-unused-but-set-variable", "-Wno-unused-parameter", "-Wno-unused-function", "-x", "c++", "-"]
+         "-Wno-unused-but-set-variable", "-Wno-unused-parameter", "-Wno-unused-function",
+         "-Wno-subobject-linkage", "-Wno-unknown-warning-option", "-x", "c++", "-"]
 
 
 def page_checks(page: Path, compiler: list[str]) -> Iterator[Check]:

@@ -3,6 +3,8 @@
 import argparse
 import json
 import re
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,6 +19,13 @@ def project_files() -> list[Path]:
     return sorted(path for folder in folders for path in folder.rglob("*.[ch]pp"))
 
 
+def with_real_compiler(command: str) -> str:
+    """Clang's configuration, which may choose the standard library, lies beside the program and not its links."""
+    words = shlex.split(command)
+    compiler, *flags = words[1:] if words[0].endswith("ccache") else words
+    return shlex.join([str(Path(shutil.which(compiler)).resolve()), *flags])
+
+
 def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     """One check for each unit that the build compiles. Headers and merged sources are checked as its parts."""
     database = json.loads((build / "compile_commands.json").read_text("utf-8"))
@@ -24,7 +33,7 @@ def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     database = [entry for entry in database if "explored-runtime" not in entry["output"]]
     # Only the compiler that made a precompiled header can read it. Going without also shows a missing #include.
     for entry in database:
-        entry["command"] = USE_OF_PRECOMPILED.sub("", entry["command"])
+        entry["command"] = with_real_compiler(USE_OF_PRECOMPILED.sub("", entry["command"]))
     (build / "lint").mkdir(exist_ok=True)
     (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
 

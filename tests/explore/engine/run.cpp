@@ -1,6 +1,6 @@
 #include <tests/explore/engine/run.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -2,7 +2,7 @@
 
 #include <tests/explore/engine/run.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/single_threaded.h>
 
 #include <algorithm>
