@@ -4,6 +4,7 @@ if not google_benchmark.found()
 endif
 
 harness = declare_dependency(
+  compile_args: cpp.get_supported_arguments('-Wno-c2y-extensions'),  # for the __COUNTER__ in its macros
   link_with: static_library('bench-support', 'support/harness.cpp', 'support/latency.cpp', 'support/main.cpp',
     include_directories: private_headers,
     dependencies: google_benchmark,

@@ -18,7 +18,7 @@ namespace {
 // A folder that may be entered need not be readable.
 #ifdef O_PATH
 constexpr int folder_flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-#elif defined(O_SEARCH)
+#elifdef O_SEARCH
 constexpr int folder_flags = O_SEARCH | O_DIRECTORY | O_CLOEXEC;
 #else
 constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;

@@ -30,7 +30,7 @@ Step send_once(int socket, int file, off_t offset, std::size_t size) noexcept {
 #ifdef __linux__
   const ssize_t result = ::sendfile(socket, file, &offset, size);
   const ssize_t sent = result < 0 ? 0 : result;
-#elif defined(__APPLE__)
+#elifdef __APPLE__
   auto sent = static_cast<off_t>(size);
   const int result = ::sendfile(file, socket, offset, &sent, nullptr, 0);
   if (result < 0 && errno != EAGAIN && errno != EINTR) sent = 0;  // it may have been left as it was

@@ -5,12 +5,13 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from checks import ROOT, Check, run_checks
 
-USE_OF_PRECOMPILED = re.compile(r" -include(-pch)? \S*standard\.hpp\S*")
+UNSHARED_FLAGS = re.compile(r" (-include-pch \S+|-O\d|-fPI[CE]|-pthread|-fsanitize=\S+|-mllvm \S+)")
 
 
 def project_files() -> list[Path]:
@@ -19,31 +20,38 @@ def project_files() -> list[Path]:
     return sorted(path for folder in folders for path in folder.rglob("*.[ch]pp"))
 
 
-def with_real_compiler(command: str) -> str:
-    """Clang's configuration, which may choose the standard library, lies beside the program and not its links."""
-    words = shlex.split(command)
+def common_command(entry: dict[str, str]) -> list[str]:
+    """An entry's compiler and flags, without its files and those that keep units from sharing a precompiled header."""
+    words = shlex.split(UNSHARED_FLAGS.sub("", entry["command"].partition(" -MD ")[0]))
     compiler, *flags = words[1:] if words[0].endswith("ccache") else words
-    return shlex.join([str(Path(shutil.which(compiler)).resolve()), *flags])
+    # Clang's configuration, which may choose the standard library, lies beside the program and not its links.
+    return [str(Path(shutil.which(compiler)).resolve()), *flags]
+
+
+def write_database(build: Path) -> list[dict[str, str]]:
+    """Leaves the C++ units' commands in the folder `lint`, with one precompiled header, which halves the time."""
+    database = json.loads((build / "compile_commands.json").read_text("utf-8"))
+    # The explorer of races compiles the runtime a second time.
+    database = [entry for entry in database
+                if entry["file"].endswith(".cpp") and "explored-runtime" not in entry["output"]]
+    (build / "lint").mkdir(exist_ok=True)
+    header = str(build.resolve() / "lint/standard.pch")
+    subprocess.run([*common_command(database[0]), "-xc++-header", ROOT / "pch/standard.hpp", "-o", header],
+                   cwd=build, check=True)
+    for entry in database:
+        entry["command"] = shlex.join([*common_command(entry), "-include-pch", header, "-c", entry["file"]])
+    (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
+    return database
 
 
 def tidy_checks(tool: str, build: Path, files: list[Path]) -> list[Check]:
     """One check for each unit that the build compiles. Headers and merged sources are checked as its parts."""
-    database = json.loads((build / "compile_commands.json").read_text("utf-8"))
-    # The explorer of races compiles the runtime a second time.
-    database = [entry for entry in database if "explored-runtime" not in entry["output"]]
-    # Only the compiler that made a precompiled header can read it. Going without also shows a missing #include.
-    for entry in database:
-        entry["command"] = with_real_compiler(USE_OF_PRECOMPILED.sub("", entry["command"]))
-    (build / "lint").mkdir(exist_ok=True)
-    (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
-
+    database = write_database(build)
     compiled = {Path(entry["directory"], entry["file"]).resolve() for entry in database}
     unit_of = {(unit.parent / part).resolve(): unit for unit in compiled if "-unity" in unit.name
                for part in re.findall(r"#include<(.*)>", unit.read_text("utf-8"))}
     sources = dict.fromkeys(unit_of.get(path, path) for path in files if path.suffix == ".cpp")
-    # The macros of doctest and Google Benchmark use __COUNTER__.
-    command = [tool, "--quiet", "-p", str(build / "lint"), "--extra-arg=-Wno-c2y-extensions",
-               f"--config-file={ROOT / '.clang-tidy'}"]
+    command = [tool, "--quiet", "-p", str(build / "lint"), f"--config-file={ROOT / '.clang-tidy'}"]
     merged = ["--checks=-bugprone-suspicious-include", r"--header-filter=\.[ch]pp$"]
     # A source that is not built here gets its neighbours' flags, and is skipped only if it lacks a header.
     return [Check(f"clang-tidy {path.relative_to(ROOT)}",

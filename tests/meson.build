@@ -4,6 +4,8 @@ if not doctest.found()
 endif
 
 doctest_arguments = ['-DDOCTEST_CONFIG_USE_STD_HEADERS', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
+# Its macros use __COUNTER__, and with Clang older releases include <ciso646>, which warns that it is obsolete.
+doctest_arguments += cpp.get_id() == 'clang' ? cpp.get_supported_arguments('-Wno-c2y-extensions', '-Wno-cpp') : []
 test_support = declare_dependency(
   link_whole: static_library('test-support', 'support/main.cpp', 'support/support.cpp',
     include_directories: private_headers,

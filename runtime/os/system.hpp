@@ -37,7 +37,7 @@ Pipe open_pipe();
 inline void cpu_relax() noexcept {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elifdef __aarch64__
   asm volatile("isb");  // `yield` takes no time on cores without hardware threads
 #endif
 }

@@ -15,7 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <numeric>
+#include <ranges>
 #include <thread>
 
 namespace gyre::detail {
@@ -56,9 +56,8 @@ bool pin_thread(int core) {
 #else
 
 std::vector<int> thread_affinity() {
-  std::vector<int> cores(std::max(1U, std::thread::hardware_concurrency()));
-  std::iota(cores.begin(), cores.end(), 0);
-  return cores;
+  const auto cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  return std::ranges::to<std::vector>(std::views::iota(0, cores));
 }
 
 void set_thread_affinity(const std::vector<int>& /*cores*/) noexcept {}

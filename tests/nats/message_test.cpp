@@ -2,7 +2,6 @@
 
 #include <tests/nats/servers.hpp>
 
-#include <numeric>
 
 using namespace support;
 using namespace std::chrono_literals;
@@ -61,8 +60,8 @@ TEST_CASE("each kind of body travels there and back") {
   const NatsServer nats;
   Node server(nats);
   Node client(nats);
-  std::string every_byte(256, '\0');
-  std::iota(every_byte.begin(), every_byte.end(), '\0');
+  std::string every_byte;
+  for (int byte = 0; byte < 256; ++byte) every_byte += static_cast<char>(byte);
   const std::vector bytes{std::byte{0}, std::byte{255}};
   const auto json = gyre::Json::parse(R"({"a":[1,2.5,null,"é"]})");
 

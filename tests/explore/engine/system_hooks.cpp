@@ -68,6 +68,11 @@ std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept 
   return Run::Call()->read_clock();
 }
 
+// A libstdc++ that was built for an older glibc times its waits by this clock.
+std::chrono::system_clock::time_point std::chrono::system_clock::now() noexcept {
+  return time_point(steady_clock::now().time_since_epoch());
+}
+
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 // NOLINTBEGIN(misc-use-internal-linkage)
 extern "C" {
@@ -104,10 +109,14 @@ int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   return explore::wait_on(condition, mutex, explore::TimePoint::max(), __builtin_return_address(0));
 }
 
-int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t /*clock*/,
-                           const timespec* deadline) {
+int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* deadline) {
   return explore::wait_on(condition, mutex, explore::TimePoint(explore::to_duration(*deadline)),
                           __builtin_return_address(0));
+}
+
+int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t /*clock*/,
+                           const timespec* deadline) {
+  return pthread_cond_timedwait(condition, mutex, deadline);
 }
 
 int pthread_cond_signal(pthread_cond_t* condition) noexcept {
