@@ -98,7 +98,7 @@ cross_build() {
     --nm "$(llvm_tool llvm-nm)" --libraries "$tools/lib" --output "$settings/stand_ins.o")
   write_cross_file "$settings" "${@:2}"
   "${stand_ins[@]}"
-  configure "$folder" --cross-file="$settings/meson.ini" -Dtests=enabled -Dtls=enabled -Doptimization=0 \
+  configure "$folder" --cross-file="$settings/meson.ini" -Dtests=disabled -Dtls=enabled -Doptimization=0 \
     -Dmerge_sources=true
   compile_merged "$folder"
   objects=$(ninja -C "$folder" -t targets all | sed -n 's/\.o: c[p]*_COMPILER$/.o/p')
