@@ -90,7 +90,12 @@ endforeach
 
 # Meson precompiles a header for each target. So that programs of one file can share it, a library with these
 # settings lists their sources, and each program takes its object from there. The library itself is never built.
-object_pool = {'cpp_pch': precompiled, 'pic': false, 'build_by_default': false, 'override_options': ['unity=off']}
+object_pool = {
+  'cpp_pch': meson.current_source_dir() / 'pch/programs.hpp',
+  'pic': false,
+  'build_by_default': false,
+  'override_options': ['unity=off'],
+}
 
 if not meson.is_subproject()
   subdir('packaging')

@@ -1,4 +1,4 @@
-// Compiled once for each library and each group of programs, since parsing these takes longer than most
+// Compiled once for each library, since parsing these takes longer than most
 // sources do. It holds no header of Gyre's, so that changing one rebuilds only its users. Sources still
 // include what they use, and build without it.
 

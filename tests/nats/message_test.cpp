@@ -2,7 +2,6 @@
 
 #include <tests/nats/servers.hpp>
 
-
 using namespace support;
 using namespace std::chrono_literals;
 using gyre::Address;

@@ -17,7 +17,7 @@ struct WithSlowConsumer {
   gyre::ManualClock clock;
   CapturedLog log;
   Journal journal;
-  // A million messages take long under a sanitizer.
+  // A million messages take long on a busy machine.
   gyre::Runtime runtime{
       {.loops = 2, .clock = clock, .checker = {.enabled = false}, .grace = 1s, .deadline = 3 * patience}};
   gyre::Context context = deploy_context(runtime, each_context_kind());
@@ -133,8 +133,8 @@ TEST_CASE("a handler that outlasts the grace is waited for only once") {
 }
 
 TEST_CASE_FIXTURE(WithSlowConsumer, "a paused consumer with a million messages is undeployed") {
-  constexpr int limit = 1'048'576;
-  consume().pause();
+  constexpr int limit = support::fewer_if_sanitized(1'048'576);
+  consume({.limit = limit}).pause();
   Future<> request = bus.request(numbers, 0);
   for (int n = 2; n < limit; ++n) bus.send(numbers, n);
   Future<> waits_for_room = bus.send(numbers, 0);
@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(WithSlowConsumer, "a paused consumer with a million messages i
   CHECK(failure_of(std::move(waits_for_room)).code() == Errc::closed);
   CHECK(failure_of(bus.send(numbers, 0)).code() == Errc::no_handlers);
   CHECK(log.lines().size() == 1);
-  CHECK(log.count("1048575 messages to \"numbers\" were not delivered") == 1);
+  CHECK(log.count(fmt::format("{} messages to \"numbers\" were not delivered", limit - 1)) == 1);
 }
 
 TEST_CASE_FIXTURE(WithSlowConsumer, "an undeploy fails the requests that a slow consumer will not get to") {

@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(OnContext, "a future that was made on a context can be taken a
 }
 
 TEST_CASE_FIXTURE(OnContext, "a million steps do not grow the stack") {
-  constexpr int steps = 1'000'000;
+  constexpr int steps = support::fewer_if_sanitized(1'000'000);
   const auto make_chain = [] {
     Future<int> chain = 0;
     for (int step = 0; step < steps; ++step) chain = chain.then([](int n) { return n + 1; });

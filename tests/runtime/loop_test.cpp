@@ -39,7 +39,8 @@ bool reaches(const std::atomic<int>& counter, int value) {
 TEST_CASE("no wake-up is lost in a million posts that are each waited for") {
   // A loop that spins on a busy machine takes a whole time slice for each, so that case has fewer.
   const gyre::Waiting waiting = each_way_of_waiting();
-  const int posts = std::array{1'000'000, 50'000, 500}.at(static_cast<std::size_t>(waiting));
+  const int posts =
+      std::array{support::fewer_if_sanitized(1'000'000), 50'000, 500}.at(static_cast<std::size_t>(waiting));
   std::atomic<int> done = 0;
   gyre::Runtime runtime{{.loops = 1, .waiting = waiting, .checker = {.enabled = false}}};
   const gyre::Context context = runtime.get_or_create_context();

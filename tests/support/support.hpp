@@ -24,6 +24,11 @@ inline constexpr std::chrono::seconds patience{60};
 /// cannot.
 inline constexpr bool needs_spare_descriptors = GYRE_ADDRESS_SANITIZER != 0;
 
+/// A count that a sanitized build, which is far slower, takes a tenth of.
+constexpr int fewer_if_sanitized(int count) noexcept {
+  return GYRE_ADDRESS_SANITIZER + GYRE_THREAD_SANITIZER == 0 ? count : count / 10;
+}
+
 /// Whether `condition` comes to hold.
 bool eventually(const gyre::Callback<bool()>& condition);
 
