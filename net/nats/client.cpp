@@ -142,7 +142,13 @@ OwnedOptions make_options(const Settings& settings, std::span<const ServerUrl> s
 
 OwnedConnection connect(natsOptions& options) {
   natsConnection* connection = nullptr;
-  check(natsConnection_Connect(&connection, &options));
+  constexpr int most_tries = 6;
+  natsStatus status = NATS_OK;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    status = natsConnection_Connect(&connection, &options);
+    if (!take_declined_nonce() || status == NATS_OK) break;
+  }
+  check(status);
   OwnedConnection owned(connection);
   close_on_exec(*owned);
   return owned;

@@ -7,8 +7,10 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 namespace gyre::detail::nats {
 namespace {
@@ -21,6 +23,8 @@ struct Part {
 
 constexpr Part jwt{.name = "JWT", .opening = "eyJ"};  // {" in base64
 constexpr Part seed{.name = "user's seed", .opening = "SU"};
+
+constinit thread_local bool has_declined_nonce = false;
 
 /// Empty after a failure, whose words it leaves in `complaint` for the client to free.
 std::string read_part(Part part, const void* path, char** complaint) noexcept try {
@@ -47,7 +51,14 @@ natsStatus give_jwt(char** given, char** complaint, void* path) {
 
 natsStatus sign(char** complaint, unsigned char** signature, int* size, const char* nonce, void* path) {
   const std::string text = read_part(seed, path, complaint);
-  return text.empty() ? NATS_INVALID_ARG : nats_Sign(text.c_str(), nonce, signature, size);
+  if (text.empty()) return NATS_INVALID_ARG;
+  const natsStatus status = nats_Sign(text.c_str(), nonce, signature, size);
+  if (status != NATS_OK || **signature != 0) return status;
+  // Before 3.8, the client leaves out a signature that starts with a zero byte, and the server takes that for
+  // a wrong login. The next connection gets another nonce.
+  std::free(std::exchange(*signature, nullptr));
+  has_declined_nonce = true;
+  return NATS_IO_ERROR;
 }
 
 }  // namespace
@@ -56,5 +67,7 @@ natsStatus use_credentials_file(natsOptions& options, const std::string& path) n
   void* closure = const_cast<std::string*>(&path);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
   return natsOptions_SetUserCredentialsCallbacks(&options, give_jwt, closure, sign, closure);
 }
+
+bool take_declined_nonce() noexcept { return std::exchange(has_declined_nonce, false); }
 
 }  // namespace gyre::detail::nats

@@ -218,6 +218,25 @@ TEST_CASE("a .creds file, however it was saved") {
   CHECK(contains(refusal_of(options).what(), "missing.creds\": No such file"));
 }
 
+TEST_CASE("a login is signed, even after a nonce whose signature the client would leave out") {
+  const Operator trusted;
+  const Folder folder;
+  const HeldPort server;
+  server.listen();
+  Options options = options_for(server.place());
+  options.credentials_file = folder.write("user.creds", trusted.credentials);
+  gyre::Runtime runtime{{.loops = 1}};
+  auto joining = gyre::nats::join(runtime, options, echo);
+  const auto challenge = [&](std::string_view nonce) {
+    Client peer = server.accept();
+    peer.send(fmt::format("INFO {{\"max_payload\":1024,\"nonce\":\"{}\"}}\r\n", nonce));
+    return peer;
+  };
+  REQUIRE(challenge(trusted.zero_nonce).is_at_end());
+  CHECK(contains(challenge(trusted.usual_nonce).read_through("\r\n"), R"("sig":")"));
+  CHECK_FALSE(joining.result().get());
+}
+
 TEST_CASE("a subscription that the server forbids fails its registration") {
   CapturedLog log;
   const NatsServer nats(R"(authorization { timeout: 20, users: [{ user: ada, password: p, permissions: {

@@ -52,13 +52,17 @@ class Key {
                                          public_text(), subject.public_text(), claims);
     const std::string_view header = R"({"typ":"JWT","alg":"ed25519-nkey"})";
     const std::string text = encode(header, base64) + '.' + encode(body, base64);
+    return text + '.' + encode(sign(text), base64);
+  }
+
+  [[nodiscard]] Bytes sign(std::string_view text) const {
     const Bytes input(text.begin(), text.end());
     const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> signer(EVP_MD_CTX_new(), EVP_MD_CTX_free);
     Bytes signature(64);
     std::size_t size = signature.size();
     require(EVP_DigestSignInit(signer.get(), nullptr, nullptr, nullptr, key_.get()));
     require(EVP_DigestSign(signer.get(), signature.data(), &size, input.data(), input.size()));
-    return text + '.' + encode(signature, base64);
+    return signature;
   }
 
  private:
@@ -100,6 +104,10 @@ Operator::Operator() {
       "-----BEGIN NATS USER JWT-----\n{}\n------END NATS USER JWT------\n\nSUCH a seed is secret.\n\n"
       "-----BEGIN USER NKEY SEED-----\n{}\n------END USER NKEY SEED------\n",
       account.issue(user, fmt::format(R"("type":"user",{})", no_limits)), user.seed());
+  for (int number = 0; zero_nonce.empty() || usual_nonce.empty(); ++number) {
+    const std::string nonce = std::to_string(number);
+    (user.sign(nonce).front() == 0 ? zero_nonce : usual_nonce) = nonce;
+  }
 }
 
 }  // namespace support

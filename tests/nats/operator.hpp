@@ -12,6 +12,9 @@ struct Operator {
   std::string configuration;
   /// The user's `.creds` file.
   std::string credentials;
+  /// Nonces whose signatures by the user start with a zero byte, and with another.
+  std::string zero_nonce;
+  std::string usual_nonce;
 };
 
 }  // namespace support
