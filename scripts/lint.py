@@ -39,7 +39,9 @@ def write_database(build: Path) -> list[dict[str, str]]:
     subprocess.run([*common_command(database[0]), "-xc++-header", ROOT / "pch/standard.hpp", "-o", header],
                    cwd=build, check=True)
     for entry in database:
-        entry["command"] = shlex.join([*common_command(entry), "-include-pch", header, "-c", entry["file"]])
+        # The public headers are checked with the libraries and the samples, and need not be with each test.
+        skipped = [f"-isystem{ROOT / 'include'}"] if re.match(r"\.\./(tests|bench)/", entry["file"]) else []
+        entry["command"] = shlex.join([*common_command(entry), *skipped, "-include-pch", header, "-c", entry["file"]])
     (build / "lint/compile_commands.json").write_text(json.dumps(database), "utf-8")
     return database
 

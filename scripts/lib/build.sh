@@ -50,7 +50,7 @@ compile() {
   ninja -C "$folder" -j "$jobs" "$@" >&2
 }
 
-# compile_merged FOLDER [SUBPROJECT:]: compiles the libraries of a folder that was set up with `merge_sources`, which
+# compile_merged FOLDER: compiles the libraries of a folder that was set up with `merge_sources`, which
 # takes a third of the time. Two sources may well have helpers of one name, so a failure here only costs that gain.
 compile_merged() {
   local units
@@ -58,7 +58,7 @@ compile_merged() {
   # shellcheck disable=SC2086 # Meson puts no spaces in these names.
   [ -n "$units" ] && ! compile "$1" $units || return 0
   say "those sources do not compile as one unit. Compiling each file by itself, which is slower."
-  quietly meson configure "$1" -D"$2"merge_sources=false
+  quietly meson configure "$1" -Dmerge_sources=false
   quietly ninja -C "$1" build.ninja
 }
 

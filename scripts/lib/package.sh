@@ -15,16 +15,22 @@ ask_hello() {
   wait $server
 }
 
-# check_programs FOLDER HOW: `hello` uses every layer, and `runtime_only` may bring in none above the first.
-check_programs() {
+# check_runtime_only FOLDER HOW: that program may bring in no layer above the first.
+check_runtime_only() {
   local output
-  output=$(ask_hello "$1/hello") && [ "$output" = "Hello!" ] ||
-    die "$2: hello answered '$output', and logged:"$'\n'"$(cat "$1/hello.log")"
   output=$("$1/runtime_only") && [ "$output" = 42 ] || die "$2: runtime_only printed '$output'"
   output=$(nm "$1/runtime_only" && if have otool; then otool -L "$1/runtime_only"; else ldd "$1/runtime_only"; fi)
   if grep -E 'libssl|libcrypto|SSL_|llhttp|gyre-net|gyre-http' <<<"$output"; then
     die "$2: a program that uses only the runtime links the above"
   fi
+}
+
+# check_programs FOLDER HOW: `hello` uses every layer.
+check_programs() {
+  local output
+  output=$(ask_hello "$1/hello") && [ "$output" = "Hello!" ] ||
+    die "$2: hello answered '$output', and logged:"$'\n'"$(cat "$1/hello.log")"
+  check_runtime_only "$@"
   if pkg-config --exists libnats; then
     "$1/bus_over_nats" || die "$2: bus_over_nats failed"
   fi
@@ -76,9 +82,10 @@ END
   if ninja -C "$work/wrap" -t targets all | grep -E 'subprojects/gyre/(samples|tests|bench)/'; then
     die "as a subproject, Gyre builds more than its libraries"
   fi
-  compile_merged "$work/wrap" gyre:
-  compile "$work/wrap"
-  check_programs "$work/wrap" "a Meson wrap"
+  # Setting up has found every layer, and the upper ones have been compiled from the archive already.
+  compile "$work/wrap" runtime_only
+  check_runtime_only "$work/wrap" "a Meson wrap"
+  say "a Meson wrap: ok"
 }
 
 # Copies the files of the checkout as they are now, committed or not, into a repository of one commit.
