@@ -232,7 +232,7 @@ TEST_CASE("a login is signed, even after a nonce whose signature the client woul
     peer.send(fmt::format("INFO {{\"max_payload\":1024,\"nonce\":\"{}\"}}\r\n", nonce));
     return peer;
   };
-  REQUIRE(challenge(trusted.zero_nonce).is_at_end());
+  REQUIRE_THROWS(challenge(trusted.zero_nonce).read_through("\r\n"));  // it hangs up
   CHECK(contains(challenge(trusted.usual_nonce).read_through("\r\n"), R"("sig":")"));
   CHECK_FALSE(joining.result().get());
 }
