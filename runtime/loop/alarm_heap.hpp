@@ -2,6 +2,8 @@
 
 #include <gyre/detail/alarm.hpp>
 
+#include <bit>
+#include <memory>
 #include <vector>
 
 namespace gyre::detail {
@@ -19,7 +21,7 @@ class AlarmHeap {
   Alarm* pop_due(TimePoint now, std::uint64_t stamped_before) noexcept;
 
   [[nodiscard]] TimePoint first_deadline() const noexcept {
-    return entries_.empty() ? TimePoint::max() : entries_.front().deadline;
+    return size_ == 0 ? TimePoint::max() : TimePoint(at(0).deadline);
   }
 
   [[nodiscard]] std::uint64_t next_sequence() const noexcept { return next_sequence_; }
@@ -27,7 +29,7 @@ class AlarmHeap {
  private:
   /// The key is copied here so that comparing does not touch the alarms.
   struct Entry {
-    TimePoint deadline;
+    TimePoint::duration deadline;  ///< Since the epoch. A time point would have a new block filled in.
     std::uint64_t sequence;
     Alarm* alarm;
 
@@ -36,10 +38,16 @@ class AlarmHeap {
     }
   };
 
+  [[nodiscard]] Entry& at(std::size_t index) const noexcept {
+    const auto level = static_cast<std::size_t>(std::bit_width(index + 1) - 1);
+    return levels_[level][index + 1 - (1UZ << level)];
+  }
   void settle(std::size_t hole, Entry entry) noexcept;
   void place(std::size_t index, Entry entry) noexcept;
 
-  std::vector<Entry> entries_;
+  /// Each level of the tree is a block of its own, so a flood of overdue alarms never has to be copied.
+  std::vector<std::unique_ptr<Entry[]>> levels_;
+  std::size_t size_ = 0;
   std::uint64_t next_sequence_ = 0;
 };
 
