@@ -37,7 +37,7 @@ try_compile() {
 # The header holds the list of supported compilers.
 check_compiler() { try_compile "$1" '#include <gyre/detail/toolchain.hpp>' -fsyntax-only; }
 
-clang_compilers=("clang++-$llvm" clang++ clang++-{23,21,20} "$brew_prefix/opt/llvm@$llvm/bin/clang++")
+clang_compilers=("clang++-$llvm" "$brew_prefix/opt/llvm@$llvm/bin/clang++" clang++ clang++-{23,21,20})
 compilers=(c++ g++-16 "${clang_compilers[@]}")
 compiler_package=g++-16
 
@@ -115,7 +115,8 @@ is_met() {
   case $1 in
     compiler) find_compiler ;;
     python) python3 -c '' ;;
-    meson | ninja | pkg-config | curl | git | cmake | promtool) "$1" --version ;;
+    meson | ninja | pkg-config | curl | git | promtool) "$1" --version ;;
+    cmake) cmake --version | grep -E 'version (4\.([4-9]|[1-9][0-9])|[5-9])' ;;
     fmt | simdjson | benchmark | libuv | zlib | libnats) pkg-config --exists "$1" ;;
     openssl) pkg-config --exists 'openssl >= 3' ;;
     openssl-tool) have openssl ;;
@@ -214,9 +215,10 @@ install_with_apt() {
         continue
         ;;
     esac
-    # A release may lack an optional package, and asking for it would fail the others too.
-    case $optional_needs in
-      *" $need "*) apt-get --simulate install "$package" >/dev/null 2>&1 || continue ;;
+    # A release may lack an optional package or the compiler, and asking for it would fail the others too. Left to
+    # itself, apt would read an unknown `g++-16` as a regular expression.
+    case "$optional_needs compiler " in
+      *" $need "*) apt-get --simulate -o APT::Cmd::Pattern-Only=true install "$package" >/dev/null 2>&1 || continue ;;
     esac
     packages+=("$package")
   done
@@ -261,5 +263,5 @@ require() {
       *) lacking+=$'\n'"  $need (on Debian: $(apt_package "$need"))" ;;
     esac
   done
-  [ -z "$lacking" ] || die "install these, then try again:$lacking"
+  [ -z "$lacking" ] || die "install these, then try again. docs/install.md has the versions.$lacking"
 }
