@@ -1,5 +1,6 @@
-// The default limits on what may pile up, each filled and then pressed far past, under a cap on memory.
+// The default limits, each reached and then pressed far past, under a cap on memory.
 
+#include <tests/http/frames.hpp>
 #include <tests/http/scripted_server.hpp>
 
 #include <sys/resource.h>
@@ -15,6 +16,7 @@ using gyre::Future;
 namespace {
 
 constexpr std::size_t mebibyte = 1024UZ * 1024;
+constexpr std::size_t usual_cap = 512 * mebibyte;
 
 /// Offers past a limit each hold this many bytes, so keeping them would break the cap.
 constexpr std::size_t ballast = 16UZ * 1024;
@@ -32,7 +34,7 @@ std::size_t data_size() {
 /// While it lives, an allocation that makes those grow by more than `bytes` fails.
 class MemoryCap {
  public:
-  explicit MemoryCap(std::size_t bytes = 512 * mebibyte) {
+  explicit MemoryCap(std::size_t bytes = usual_cap) {
     REQUIRE(::getrlimit(RLIMIT_DATA, &previous_) == 0);
     const rlimit capped{.rlim_cur = data_size() + bytes, .rlim_max = previous_.rlim_max};
     REQUIRE(::setrlimit(RLIMIT_DATA, &capped) == 0);
@@ -64,6 +66,22 @@ void check_limit(const Host& host, std::size_t limit, F offer) {
   });
   CHECK(host.run([&] { return count_refusals(1, 0); }) == 0);
   CHECK(host.run([&] { return count_refusals(far_past, ballast); }) == far_past);
+}
+
+std::string repeated(std::string_view piece, std::size_t times) {
+  std::string text;
+  while (times-- > 0) text += piece;
+  return text;
+}
+
+/// Sends `piece` until that is more than the cap, or the other side has hung up.
+void flood(Client& client, std::string_view piece) {
+  const std::string batch = repeated(piece, mebibyte / piece.size() + 1);
+  try {
+    for (std::size_t sent = 0; sent <= usual_cap; sent += batch.size()) client.send(batch);
+  } catch (const std::system_error& error) {
+    CHECK((error.code() == std::errc::connection_reset || error.code() == std::errc::broken_pipe));
+  }
 }
 
 }  // namespace
@@ -139,4 +157,72 @@ TEST_CASE("bodies that a server buffers") {
   for (int count = 0; count < 100; ++count)
     CHECK(surplus.emplace_back(port).ask(all_but_a_byte).status == 503);
   for (Client& client : fitting) CHECK(client.ask("x").body == "10485760");
+}
+
+TEST_CASE("a request's line, head, fields and body") {
+  const MemoryCap cap;
+  const Site site(ContextKind::loop);
+  struct Part {
+    std::string at_limit;
+    std::string opening;
+    std::string endless_piece;
+    int refusal;
+  };
+  const std::string start = "GET / HTTP/1.1\r\nHost: test\r\n";
+  const std::size_t line_room = 16UZ * 1024 - std::string_view("GET / HTTP/1.1").size();
+  const std::size_t head_room = 64UZ * 1024 - get("/", "A: \r\n").size();
+  for (const Part& part :
+       {Part{get("/" + std::string(line_room, 'a')), "GET /", "a", 414},
+        Part{get("/", "A: " + std::string(head_room, 'a') + "\r\n"), start + "A: ", "a", 431},
+        Part{get("/", repeated("A: b\r\n", 255)), start, "A: b\r\n", 431},
+        Part{post("/echo", std::string(10 * mebibyte, 'a')), chunked_head("/echo"), "4\r\nabcd\r\n", 413}}) {
+    CAPTURE(part.opening);
+    CHECK(site.connect().ask(part.at_limit).status == 200);
+    Client client = site.connect();
+    client.send(part.opening);
+    flood(client, part.endless_piece);
+    CHECK(ends_with_status(client, part.refusal));
+  }
+}
+
+TEST_CASE("a response's head and body") {
+  const MemoryCap cap;
+  const Host host;
+  const ScriptedServer server;
+  const gyre::http::Client client(host.context);
+  const auto ask = [&](std::string_view opening, std::string_view endless_piece = {}) {
+    auto call = client.get(server.url());
+    Peer peer = server.accept_request();
+    peer.send(opening);
+    if (!endless_piece.empty()) flood(peer, endless_piece);
+    return call.result().get();
+  };
+  const std::string fields = "Connection: close\r\nA: ";
+  const std::size_t head_room = 64UZ * 1024 - response("", fields + "\r\n").size();
+  CHECK(ask(response("", fields + std::string(head_room, 'a') + "\r\n")));
+  CHECK(ask(response(std::string(10 * mebibyte, 'a'), fields + "b\r\n")));
+  CHECK(ask("HTTP/1.1 200 OK\r\nA: ", "a").error().code() == Errc::limit_exceeded);
+  CHECK(ask("HTTP/1.1 200 OK\r\n\r\n", "a").error().code() == Errc::limit_exceeded);
+}
+
+TEST_CASE("a WebSocket's message") {
+  const MemoryCap cap;
+  const Site site(ContextKind::loop);
+  Client client = open_websocket(site, [](const gyre::http::WebSocket& socket) { echo(socket); });
+  const Frame largest{binary_frame, std::string(16 * mebibyte, 'a')};
+  client.send(largest.masked());
+  CHECK(read_frame(client) == largest);
+
+  const std::string fragment = Frame{0, std::string(mebibyte, 'a')}.masked();
+  client.send(Frame{binary_frame - last, "a"}.masked() + repeated(fragment, 16));
+  CHECK(read_close_code(client) == 1009);
+  flood(client, fragment);
+}
+
+TEST_CASE("the depth of JSON") {
+  const MemoryCap cap;
+  const auto nested = [](std::size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  CHECK(gyre::Json::parse(nested(1024)).dump() == nested(1024));
+  CHECK_THROWS_WITH_AS(std::ignore = gyre::Json::parse(nested(5'000'000)), doctest::Contains("1024"),
+                       gyre::Error);
 }

@@ -6,6 +6,7 @@ endif
 suites += {'stress': {
   'dependencies': declare_dependency(
     compile_args: poller == 'epoll' ? '-DPOLLER_IS_EPOLL' : [],
+    link_with: http_test_support,
     dependencies: gyre_http,
   ),
   # A sanitizer's shadow of memory would break any cap.
