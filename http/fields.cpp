@@ -145,7 +145,7 @@ bool list_has(std::string_view list, std::string_view token) noexcept {
   }
 }
 
-bool is_valid_field(std::string_view name, std::string_view value) noexcept {
+[[gnu::flatten]] bool is_valid_field(std::string_view name, std::string_view value) noexcept {
   return is_token(name) && (is_printable(value) || is_allowed(value, in_value));
 }
 

@@ -64,29 +64,30 @@ const char* ResponseParser::read_status_line(std::string_view line) noexcept {
   return status >= 100 && std::ranges::all_of(line, is_text_char) ? nullptr : fault;
 }
 
-const char* ResponseParser::read_field(std::string_view line) noexcept {
+[[gnu::flatten]] const char* ResponseParser::read_field(std::string_view line) noexcept {
   const std::size_t colon = line.find(':');
-  if (colon == std::string_view::npos || !is_valid_field(line.substr(0, colon), line.substr(colon + 1))) {
+  const std::string_view name = line.substr(0, colon);
+  if (colon == std::string_view::npos || !is_valid_field(name, line.substr(colon + 1))) {
     return "a header is not valid";
   }
   const std::string_view value = trim(line.substr(colon + 1));
-  if (is_field(line, "content-length")) {
+  if (equals_ignoring_case(name, "content-length")) {
     const std::optional<std::uint64_t> length = parse_length(value);
     if (!length || (seen_.length && *length != head_.framing.length))
       return "its Content-Length is not valid";
     seen_.length = true;
     head_.framing.length = *length;
-  } else if (is_field(line, "transfer-encoding")) {
+  } else if (equals_ignoring_case(name, "transfer-encoding")) {
     if (seen_.chunks || seen_.is_http_1_0 || !equals_ignoring_case(value, "chunked")) {
       return "it has a Transfer-Encoding that was not asked for";
     }
     seen_.chunks = true;
-  } else if (is_field(line, "connection")) {
+  } else if (equals_ignoring_case(name, "connection")) {
     seen_.close = seen_.close || list_has(value, "close");
     seen_.keep_alive = seen_.keep_alive || list_has(value, "keep-alive");
-  } else if (is_field(line, "keep-alive")) {
+  } else if (equals_ignoring_case(name, "keep-alive")) {
     head_.idle_seconds = timeout_in(value);
-  } else if (is_field(line, "content-encoding")) {
+  } else if (equals_ignoring_case(name, "content-encoding")) {
     head_.has_content_encoding = true;
   }
   return nullptr;

@@ -24,7 +24,7 @@ std::string_view up_to(std::string_view text, char mark) noexcept { return text.
 
 /// Leaves out the query, the fragment and any credentials. An `@` may be in any of them, and a `?` in a
 /// password.
-[[gnu::cold]] Error bad_url(std::string_view text, std::string_view fault) {
+[[gnu::cold, gnu::noinline]] Error bad_url(std::string_view text, std::string_view fault) {
   constexpr std::size_t most_shown = 200;
   const std::size_t at = text.rfind('@');
   const std::string_view front = text.substr(0, text.find_first_of("?#"));
@@ -54,6 +54,10 @@ const char* set_authority(Url& url, std::string_view authority) {
   return nullptr;
 }
 
+[[gnu::noinline]] void append_escape(std::string& target, unsigned char byte) {
+  fmt::format_to(std::back_inserter(target), "%{:02X}", byte);
+}
+
 /// False if it holds a control character.
 bool set_target(Url& url, std::string_view target) {
   const auto is_plain = [](char c) { return c > ' ' && c < '\x7f'; };
@@ -64,7 +68,7 @@ bool set_target(Url& url, std::string_view target) {
     if (plain == target.size()) return true;
     const auto byte = static_cast<unsigned char>(target[plain]);
     if (byte < ' ' || byte == 0x7f) return false;
-    fmt::format_to(std::back_inserter(url.target), "%{:02X}", byte);
+    append_escape(url.target, byte);
     target.remove_prefix(plain + 1);
   }
 }
@@ -102,15 +106,15 @@ std::string made_absolute(const Url& base, std::string_view reference) {
 
 }  // namespace
 
-Result<Url> Url::parse(std::string_view text, Family family) {
+[[gnu::flatten]] Result<Url> Url::parse(std::string_view text, Family family) {
   Url url;
   url.family = family;
   std::string_view rest = up_to(trim(text), '#');
   if (!remove_scheme(rest, scheme_of(family, false))) {
     url.is_secure = remove_scheme(rest, scheme_of(family, true));
     if (!url.is_secure) {
-      return bad_url(text, fmt::format("it must start with {} or {}", scheme_of(family, false),
-                                       scheme_of(family, true)));
+      return bad_url(text, family == Family::http ? "it must start with http:// or https://"
+                                                  : "it must start with ws:// or wss://");
     }
   }
   const std::string_view authority = up_to(up_to(rest, '/'), '?');

@@ -25,7 +25,7 @@ std::string without_coding_and_length(std::string_view lines) {
 
 }  // namespace
 
-Call::Call(std::shared_ptr<ConnectionPool> pool, PreparedRequest&& request, Mode mode,
+Call::Call(std::shared_ptr<ConnectionPool> pool, std::unique_ptr<PreparedRequest> request, Mode mode,
            Duration timeout) noexcept
     : OperationOf(&pool->context()),
       pool_(std::move(pool)),
@@ -63,7 +63,7 @@ void Call::resume() noexcept {
     return send_on(ClientConnection::make(*pool_, *origin_, std::move(transport).value()));
   }
   pool_->free_place(*origin_);
-  end_with(stopped_with_ ? *stopped_with_ : request_.named(transport.error()));
+  end_with(stopped_with_ ? *stopped_with_ : request_->named(transport.error()));
 }
 
 void Call::send_on(ClientConnection& connection) noexcept {
@@ -84,12 +84,12 @@ Result<Call::Recipient> Call::take_head(const ResponseParser::Head& head, std::s
   }
   response_.status_ = head.status;
   response_.field_lines_ = is_gzip ? without_coding_and_length(field_lines) : std::string(field_lines);
-  response_.url_ = request_.take_url_text();
+  response_.url_ = request_->take_url_text();
   if (mode_ == Mode::streamed) {
     stream_ = Ref<IncomingBody>::adopt(new IncomingBody(*home(), "the response's body"));
     return Recipient::stream;
   }
-  if (request_.is_head()) return Recipient::call;
+  if (request_->is_head()) return Recipient::call;
   if (head.framing.length > pool_->options().max_body && !is_gzip) return body_too_large();
   if (!is_gzip) claimed_length_ = head.framing.length;
   return Recipient::call;
@@ -100,17 +100,17 @@ Result<bool> Call::follow_redirect(int status, std::string_view field_lines) {
   const http::ClientOptions& options = pool_->options();
   const std::optional<std::string_view> location = find_field(field_lines, "location");
   if (!location || options.max_redirects == 0) return false;
-  Result<Url> next = request_.url().resolve(*location);
+  Result<Url> next = request_->url().resolve(*location);
   if (!next) return Error(Errc::malformed, fmt::format("it redirects to a {}", next.error().what()));
-  const bool leaves_tls = request_.url().is_secure && !next.value().is_secure;
+  const bool leaves_tls = request_->url().is_secure && !next.value().is_secure;
   const bool is_for_one_origin =
       !options.path.empty() || !options.tls.certificate.empty() || !options.tls.server_name.empty();
-  if (leaves_tls || (is_for_one_origin && !next.value().has_origin_of(request_.url()))) return false;
+  if (leaves_tls || (is_for_one_origin && !next.value().has_origin_of(request_->url()))) return false;
   if (redirects_++ == options.max_redirects) {
     return Error(Errc::limit_exceeded,
                  fmt::format("there are more than {} redirects", options.max_redirects));
   }
-  if (!request_.redirect(status, std::move(next).value())) return false;
+  if (!request_->redirect(status, std::move(next).value())) return false;
   stage_ = Stage::redirected;
   wake();  // by then, the connection is free to be used again
   return true;
@@ -152,7 +152,7 @@ void Call::stop(const Error& error) noexcept {
 }
 
 Operation* Call::on_cancel() noexcept {
-  stop(request_.named(cancelled_error()));
+  stop(request_->named(cancelled_error()));
   return nullptr;
 }
 
@@ -161,7 +161,7 @@ void Call::on_due() noexcept {
 }
 
 Error Call::timeout_while(std::string_view activity) const {
-  return request_.named(
+  return request_->named(
       {Errc::timeout, fmt::format("{} while {}", timeout_error(timeout_).what(), activity)});
 }
 

@@ -19,9 +19,10 @@ class Call final : public OperationOf<http::ClientResponse>, public Listed<Call>
   enum class Recipient : std::uint8_t { call, stream, nobody };
 
   /// Any thread.
-  Call(std::shared_ptr<ConnectionPool> pool, PreparedRequest&& request, Mode mode, Duration timeout) noexcept;
+  Call(std::shared_ptr<ConnectionPool> pool, std::unique_ptr<PreparedRequest> request, Mode mode,
+       Duration timeout) noexcept;
 
-  [[nodiscard]] PreparedRequest& request() noexcept { return request_; }
+  [[nodiscard]] PreparedRequest& request() noexcept { return *request_; }
 
   /// The body of a streamed response, once the call is ready. It holds the connection.
   Ref<IncomingBody> take_stream() noexcept { return std::move(stream_); }
@@ -30,7 +31,7 @@ class Call final : public OperationOf<http::ClientResponse>, public Listed<Call>
 
   void wait(ConnectionPool::Origin& origin) noexcept;
   void send_on(ClientConnection& connection) noexcept;
-  void refuse_with(const Error& cause) noexcept { end_with(request_.named(cause)); }
+  void refuse_with(const Error& cause) noexcept { end_with(request_->named(cause)); }
 
   /// It has been given a place.
   void connect(ConnectionPool::Origin& origin) noexcept;
@@ -65,7 +66,7 @@ class Call final : public OperationOf<http::ClientResponse>, public Listed<Call>
   [[nodiscard]] Error body_too_large() const;
 
   std::shared_ptr<ConnectionPool> pool_;
-  PreparedRequest request_;
+  std::unique_ptr<PreparedRequest> request_;
   http::ClientResponse response_;
   Ref<IncomingBody> stream_;
   Duration timeout_;

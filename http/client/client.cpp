@@ -26,7 +26,7 @@ ClientOptions checked(ClientOptions options) {
 Future<ClientResponse> start(const std::shared_ptr<detail::ConnectionPool>& pool, ClientRequest&& request,
                              Call::Mode mode) {
   const Duration timeout = request.timeout.value_or(pool->options().timeout);
-  Result<detail::PreparedRequest> prepared = detail::PreparedRequest::of(std::move(request));
+  auto prepared = detail::PreparedRequest::of(std::move(request));
   if (!prepared) return prepared.error();
   return detail::Futures::launch<Call>(pool, std::move(prepared).value(), mode, timeout);
 }

@@ -38,15 +38,15 @@ PreparedRequest::PreparedRequest(http::ClientRequest&& request, Url&& url) noexc
       trailers_(std::move(request.trailers)),
       is_streamed_(static_cast<bool>(body_.write_)) {}
 
-Result<PreparedRequest> PreparedRequest::of(http::ClientRequest&& request) {
+Result<std::unique_ptr<PreparedRequest>> PreparedRequest::of(http::ClientRequest&& request) {
   Result<Url> url = Url::parse(request.url, Url::Family::http);
   if (!url) return url.error();
   if (!is_token(request.method) || request.method == "CONNECT") {
     return Error(Errc::invalid_argument, fmt::format("{}: {:?} cannot be the method of a request",
                                                      url.value().without_query(), request.method));
   }
-  PreparedRequest prepared(std::move(request), std::move(url).value());
-  if (const Result<> checked = prepared.check_and_frame(); !checked) return prepared.named(checked.error());
+  std::unique_ptr<PreparedRequest> prepared(new PreparedRequest(std::move(request), std::move(url.value())));
+  if (const Result<> checked = prepared->check_and_frame(); !checked) return prepared->named(checked.error());
   return prepared;
 }
 
@@ -86,7 +86,10 @@ Error PreparedRequest::named(const Error& cause) const {
 }
 
 void PreparedRequest::write_head(ByteQueue& output, const http::ClientOptions& options) const {
-  for (const std::string_view part : Words{method_, " ", url_.target, " HTTP/1.1\r\n"}) output.append(part);
+  constexpr std::string_view version = " HTTP/1.1\r\n";
+  char* out = output.reserve(method_.size() + 1 + url_.target.size() + version.size());
+  out = copy_bytes(copy_bytes(out, method_), " ");
+  output.commit(copy_bytes(copy_bytes(out, url_.target), version));
   if (!has_header("host")) append_field(output, "Host", url_.authority);
   for (const auto& [name, value] : headers_) append_field(output, name, value);
   if (!options.user_agent.empty() && !has_header("user-agent")) {

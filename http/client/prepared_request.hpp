@@ -8,15 +8,15 @@
 namespace gyre::detail {
 
 /// A client's request that has been checked, so that it can be sent, sent again and redirected.
-class PreparedRequest {
+class PreparedRequest : public Cached {
  public:
   using WriteBody = Callback<Future<>(const net::Writer&)>;
 
-  /// Fails with `Errc::invalid_argument`. Any thread.
-  static Result<PreparedRequest> of(http::ClientRequest&& request);
+  /// It has many strings, so it stays where it is made. Fails with `Errc::invalid_argument`. Any thread.
+  static Result<std::unique_ptr<PreparedRequest>> of(http::ClientRequest&& request);
 
   [[nodiscard]] const Url& url() const noexcept { return url_; }
-  [[nodiscard]] bool is_head() const noexcept { return method_ == "HEAD"; }
+  [[nodiscard]] bool is_head() const noexcept { return std::string_view(method_) == "HEAD"; }
   [[nodiscard]] bool asks_to_close() const noexcept { return asks_to_close_; }
 
   /// Whether sending it twice is possible, and does no harm (RFC 9110, section 9.2.2).
