@@ -90,6 +90,10 @@ class WaitForRoom final : public OperationOf<void> {
   MessageKind kind_;
 };
 
+[[gnu::noinline]] std::string describe_full(const Mailbox& mailbox) {
+  return fmt::format("the consumer has {} messages waiting", mailbox.limit());
+}
+
 const SendOptions& default_send_options() noexcept {
   static const SendOptions options;
   return options;
@@ -135,7 +139,7 @@ void Dispatch::intercept() noexcept {
   }
 }
 
-void Dispatch::fail(Errc code, std::string_view cause) {
+[[gnu::noinline]] void Dispatch::fail(Errc code, std::string_view cause) {
   static constexpr std::array<std::string_view, 3> verbs{"send", "publish", "request"};
   bus_.meter().count_failure(code);
   failure_.emplace(
@@ -151,7 +155,7 @@ Route* Dispatch::find_route() {
 }
 
 /// An address keeps its gateway for as long as the bus lasts.
-Gateway* Dispatch::find_gateway() {
+[[gnu::noinline]] Gateway* Dispatch::find_gateway() {
   const ReadSection section;
   const Route* route = find_route();
   return route != nullptr ? route->way_out() : nullptr;
@@ -168,7 +172,7 @@ bool Dispatch::offer(Mailbox* mailbox) {
   const auto [status, number] = mailbox->accept();
   if (status == Status::closed) return false;
   if (status == Status::at_limit) {
-    fail(Errc::overloaded, fmt::format("the consumer has {} messages waiting", mailbox->limit()));
+    fail(Errc::overloaded, describe_full(*mailbox));
     return true;
   }
   mailbox_ = mailbox;
@@ -178,7 +182,7 @@ bool Dispatch::offer(Mailbox* mailbox) {
   return true;
 }
 
-void Dispatch::choose_consumer() {
+[[gnu::flatten]] void Dispatch::choose_consumer() {
   const ReadSection section;
   // If all that it saw have left, others may have come meanwhile, even to a new route.
   const void* searched = nullptr;
