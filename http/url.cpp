@@ -1,6 +1,7 @@
 #include <http/url.hpp>
 
 #include <http/fields.hpp>
+#include <http/percent_coding.hpp>
 
 #include <fmt/format.h>
 
@@ -54,10 +55,6 @@ const char* set_authority(Url& url, std::string_view authority) {
   return nullptr;
 }
 
-[[gnu::noinline]] void append_escape(std::string& target, unsigned char byte) {
-  fmt::format_to(std::back_inserter(target), "%{:02X}", byte);
-}
-
 /// False if it holds a control character.
 bool set_target(Url& url, std::string_view target) {
   const auto is_plain = [](char c) { return c > ' ' && c < '\x7f'; };
@@ -68,7 +65,7 @@ bool set_target(Url& url, std::string_view target) {
     if (plain == target.size()) return true;
     const auto byte = static_cast<unsigned char>(target[plain]);
     if (byte < ' ' || byte == 0x7f) return false;
-    append_escape(url.target, byte);
+    url.target += percent_encode(target.substr(plain, 1));
     target.remove_prefix(plain + 1);
   }
 }
